@@ -1,0 +1,87 @@
+package llm
+
+import (
+	"context"
+	"errors"
+)
+
+// Usage is what one or more answered calls consumed.
+type Usage struct {
+	Calls int `json:"calls,omitempty"`
+	// InputTokens includes CachedTokens, and OutputTokens includes ReasoningTokens.
+	InputTokens     int `json:"input_tokens,omitempty"`
+	CachedTokens    int `json:"cached_tokens,omitempty"`
+	OutputTokens    int `json:"output_tokens,omitempty"`
+	ReasoningTokens int `json:"reasoning_tokens,omitempty"`
+	// CostUSD is nil when the cost of any of the calls is unknown.
+	CostUSD *float64 `json:"cost_usd,omitempty"`
+}
+
+// Add returns the sum of two usages.
+func (u Usage) Add(other Usage) Usage {
+	switch {
+	case u == Usage{}:
+		return other
+	case other == Usage{}:
+		return u
+	}
+	sum := Usage{
+		Calls:           u.Calls + other.Calls,
+		InputTokens:     u.InputTokens + other.InputTokens,
+		CachedTokens:    u.CachedTokens + other.CachedTokens,
+		OutputTokens:    u.OutputTokens + other.OutputTokens,
+		ReasoningTokens: u.ReasoningTokens + other.ReasoningTokens,
+	}
+	if u.CostUSD != nil && other.CostUSD != nil {
+		sum.CostUSD = new(*u.CostUSD + *other.CostUSD)
+	}
+	return sum
+}
+
+// A Price is in US dollars: per million tokens, and per call.
+type Price struct {
+	Input float64 `json:"input"`
+	// CachedInput is the price of input read from the provider's cache. Zero means Input's.
+	CachedInput float64 `json:"cached_input,omitempty"`
+	Output      float64 `json:"output"`
+	Call        float64 `json:"call,omitempty"`
+}
+
+// Charge returns the usage with its cost. That stays unknown if the price is
+// nil, or is per token and the server counted none.
+func (p *Price) Charge(u Usage) Usage {
+	if p == nil || (p.Input+p.Output > 0 && u.InputTokens+u.OutputTokens == 0) {
+		return u
+	}
+	cached := p.CachedInput
+	if cached == 0 {
+		cached = p.Input
+	}
+	perMillion := float64(u.InputTokens-u.CachedTokens)*p.Input + float64(u.CachedTokens)*cached + float64(u.OutputTokens)*p.Output
+	u.CostUSD = new(perMillion/1e6 + float64(u.Calls)*p.Call)
+	return u
+}
+
+// Priced returns a model whose usage carries its cost, on failures too.
+func Priced(model Model, price *Price) Model {
+	return ModelFunc(func(ctx context.Context, request Request) (*Response, error) {
+		response, err := model.Generate(ctx, request)
+		if err == nil {
+			response.Usage = price.Charge(response.Usage)
+		} else if failure, ok := errors.AsType[*Error](err); ok && failure.Usage.Calls > 0 {
+			failure.Usage = price.Charge(failure.Usage)
+		}
+		return response, err
+	})
+}
+
+// Spent returns the usage of a call to a [Model], whether it succeeded or not.
+func Spent(response *Response, err error) Usage {
+	if failure, ok := errors.AsType[*Error](err); ok {
+		return failure.Usage
+	}
+	if response == nil {
+		return Usage{}
+	}
+	return response.Usage
+}
