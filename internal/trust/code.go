@@ -1,0 +1,61 @@
+package trust
+
+import (
+	"bytes"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// CodeDigest identifies the code of a method and of the packages that travel with it.
+func CodeDigest(method spec.Method) string { return spec.NewTree(CodeFiles(method)...).Digest() }
+
+// CodeFiles returns the files whose change voids trust in a method: all but
+// prompts, documents and pictures, and those too if the rest mentions them by
+// name, since a script may run a file of any name.
+func CodeFiles(method spec.Method) []spec.File {
+	code := codeIn(method.Tree)
+	for address, tree := range method.Dependencies {
+		for _, file := range codeIn(tree) {
+			file.Path = address + ":" + file.Path
+			code = append(code, file)
+		}
+	}
+	return spec.NewTree(code...).Files()
+}
+
+func codeIn(tree *spec.Tree) []spec.File {
+	if tree == nil {
+		return nil
+	}
+	var code, inert []spec.File
+	for _, file := range tree.Files() {
+		if isInert(file.Path) {
+			inert = append(inert, file)
+		} else {
+			code = append(code, file)
+		}
+	}
+	for next := 0; next < len(code); next++ {
+		inert = slices.DeleteFunc(inert, func(file spec.File) bool {
+			mentioned := bytes.Contains(code[next].Data, []byte(path.Base(file.Path)))
+			if mentioned {
+				code = append(code, file)
+			}
+			return mentioned
+		})
+	}
+	return code
+}
+
+func isInert(name string) bool {
+	switch strings.ToLower(path.Ext(name)) {
+	case ".mthds", ".plx", ".md", ".txt", ".csv", ".tsv", ".pdf", ".docx", ".xlsx", ".pptx",
+		".png", ".jpg", ".jpeg", ".gif", ".webp", ".ttf", ".otf", ".woff", ".woff2":
+		// A requirements file says which packages get installed.
+		return !strings.HasPrefix(strings.ToLower(path.Base(name)), "requirements")
+	}
+	return false
+}
