@@ -1,0 +1,73 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// migrations are applied in the order of their names. The store's version is
+// how many it has had, so one that is released never changes.
+//
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+func (s *Store) migrate(ctx context.Context, db *sql.DB) error {
+	names, err := fs.Glob(migrations, "migrations/*.sql")
+	if err != nil {
+		return err
+	}
+	if version, err := s.version(ctx, db, len(names)); err != nil || version == len(names) {
+		return err
+	}
+
+	// SQLite's own waiting does not cover a change of journal mode.
+	lock := flock.New(filepath.Join(s.home, "index.lock"))
+	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
+		return err
+	}
+	defer lock.Close()
+	version, err := s.version(ctx, db, len(names))
+	if err != nil || version == len(names) {
+		return err
+	}
+	if _, err := db.ExecContext(ctx, `PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`); err != nil {
+		return err
+	}
+	return transact(ctx, db, nil, func(tx Tx) error {
+		for _, name := range names[version:] {
+			script, err := migrations.ReadFile(name)
+			if err != nil {
+				return err
+			}
+			if _, err := tx.Exec(string(script)); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+		_, err := tx.Exec(fmt.Sprintf(`PRAGMA user_version = %d`, len(names)))
+		return err
+	})
+}
+
+// version reads the store's version, and refuses one above latest.
+func (s *Store) version(ctx context.Context, db *sql.DB, latest int) (version int, err error) {
+	if err := db.QueryRowContext(ctx, `PRAGMA user_version`).Scan(&version); err != nil {
+		return 0, err
+	}
+	if version > latest || version < 0 {
+		problem := spec.Problemf(spec.RuntimeMisconfigured,
+			"%s was written by a newer release (store version %d; this release reads up to %d). It has not been changed.",
+			s.indexPath(), version, latest).Next("Upgrade pipelain-mcp, or set PIPELAIN_HOME to another folder.")
+		problem.NextStep.Kind = spec.StepUpgrade
+		return 0, problem
+	}
+	return version, nil
+}

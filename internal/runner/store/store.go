@@ -1,0 +1,152 @@
+// Package store is the local runner's index: one SQLite database in the home
+// folder that holds blobs, method trees, files, the list of runs and the
+// catalog. Any number of processes may use it at once, and a write is on disk
+// before it is acknowledged.
+//
+// Queries keep to the SQL that SQLite and PostgreSQL share, with $1 placeholders.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// A Store is the index in one home folder. It is safe for concurrent use.
+type Store struct {
+	home string
+
+	mu sync.Mutex
+	db *sql.DB
+	// writer queues this process's writes, which SQLite would make poll.
+	writer chan struct{}
+}
+
+// New returns the store in home. Nothing is opened or created until it is used.
+func New(home string) *Store {
+	return &Store{home: home, writer: make(chan struct{}, 1)}
+}
+
+// Home is the folder that holds the store.
+func (s *Store) Home() string { return s.home }
+
+// Close releases the database. Using the store opens it again.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.db == nil {
+		return nil
+	}
+	db := s.db
+	s.db = nil
+	return db.Close()
+}
+
+// A Tx is a transaction, which ends with the context that began it.
+type Tx struct{ *sql.Tx }
+
+// Read runs do on a consistent view of the store. Like [Store.Write], it
+// returns any error as a [*spec.Problem].
+func (s *Store) Read(ctx context.Context, do func(Tx) error) error {
+	return s.transact(ctx, &sql.TxOptions{ReadOnly: true}, do)
+}
+
+// Write runs do as the store's only writer, and commits unless do fails.
+// Inside do, use the Tx: a second Write would wait for the first.
+func (s *Store) Write(ctx context.Context, do func(Tx) error) error {
+	select {
+	case s.writer <- struct{}{}:
+		defer func() { <-s.writer }()
+		return s.transact(ctx, nil, do)
+	case <-ctx.Done():
+		return spec.AsProblem(ctx.Err())
+	}
+}
+
+func (s *Store) transact(ctx context.Context, options *sql.TxOptions, do func(Tx) error) error {
+	db, err := s.open(ctx)
+	if err == nil {
+		err = transact(ctx, db, options, do)
+	}
+	if err != nil && ctx.Err() != nil {
+		return spec.AsProblem(ctx.Err())
+	}
+	return Explain(s.indexPath(), err)
+}
+
+func transact(ctx context.Context, db *sql.DB, options *sql.TxOptions, do func(Tx) error) error {
+	tx, err := db.BeginTx(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := do(Tx{tx}); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+func (s *Store) indexPath() string { return filepath.Join(s.home, "index.db") }
+
+func (s *Store) open(ctx context.Context) (*sql.DB, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.db != nil {
+		return s.db, nil
+	}
+	if s.home == "" {
+		return nil, spec.Problemf(spec.RuntimeMisconfigured, "There is no home folder to keep local runs and methods in.").
+			Next("Set PIPELAIN_HOME to a folder that you can write to.")
+	}
+	if err := os.MkdirAll(s.home, 0o700); err != nil {
+		return nil, err
+	}
+	db, err := OpenSQLite(s.indexPath(), "synchronous(FULL)", "journal_size_limit(4194304)")
+	if err != nil {
+		return nil, err
+	}
+	if err := s.migrate(ctx, db); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	s.db = db
+	return db, nil
+}
+
+// A Querier is a database or a transaction.
+type Querier interface {
+	Query(query string, args ...any) (*sql.Rows, error)
+}
+
+// A Row is one row of a query's answer.
+type Row interface {
+	Scan(into ...any) error
+}
+
+// Collect runs a query and returns what scan makes of each row.
+func Collect[T any](q Querier, scan func(Row) (T, error), query string, args ...any) ([]T, error) {
+	rows, err := q.Query(query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []T{}
+	for rows.Next() {
+		item, err := scan(rows)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	return items, rows.Err()
+}
+
+// Column scans a row of one column, for [Collect].
+func Column[T any](row Row) (value T, err error) {
+	err = row.Scan(&value)
+	return value, err
+}

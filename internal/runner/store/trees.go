@@ -1,0 +1,70 @@
+package store
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// HoldTree stores tree under its digest, which it returns, and keeps it until
+// holder releases it. A holder is any name of the caller's, such as a run id.
+func (tx Tx) HoldTree(holder string, tree *spec.Tree) (string, error) {
+	digest := tree.Digest()
+	added, err := tx.changed(`INSERT INTO trees (digest) VALUES ($1) ON CONFLICT DO NOTHING`, digest)
+	if err != nil {
+		return "", err
+	}
+	if added {
+		for _, file := range tree.Files() {
+			if err := tx.putBlob(file.SHA256, file.Data); err != nil {
+				return "", err
+			}
+			if _, err := tx.Exec(`INSERT INTO tree_files (digest, path, sha256) VALUES ($1, $2, $3)`, digest, file.Path, file.SHA256); err != nil {
+				return "", err
+			}
+		}
+	}
+	_, err = tx.Exec(`INSERT INTO tree_holds (holder, digest) VALUES ($1, $2) ON CONFLICT DO NOTHING`, holder, digest)
+	return digest, err
+}
+
+// ReleaseTrees lets go of holder's trees. The next prune frees those that nothing else holds.
+func (tx Tx) ReleaseTrees(holder string) error {
+	_, err := tx.Exec(`DELETE FROM tree_holds WHERE holder = $1`, holder)
+	return err
+}
+
+// TreeFiles lists a tree's files in path order, without links, or returns [ErrNotFound].
+func (tx Tx) TreeFiles(digest string) ([]spec.MethodFile, error) {
+	if err := tx.QueryRow(`SELECT digest FROM trees WHERE digest = $1`, digest).Scan(&digest); err != nil {
+		return nil, notFound(err)
+	}
+	files, err := Collect(tx, func(row Row) (file spec.MethodFile, err error) {
+		err = row.Scan(&file.Path, &file.SHA256, &file.Size)
+		return file, err
+	}, `SELECT path, sha256, size FROM tree_files JOIN blobs USING (sha256) WHERE digest = $1`, digest)
+	slices.SortFunc(files, func(a, b spec.MethodFile) int { return strings.Compare(a.Path, b.Path) })
+	return files, err
+}
+
+// Tree returns the tree with the given digest, or [ErrNotFound].
+func (tx Tx) Tree(digest string) (*spec.Tree, error) {
+	listed, err := tx.TreeFiles(digest)
+	if err != nil {
+		return nil, err
+	}
+	files := make([]spec.File, len(listed))
+	for i, file := range listed {
+		data, err := tx.Blob(file.SHA256)
+		if err != nil {
+			return nil, err
+		}
+		files[i] = spec.File{Path: file.Path, Data: data, SHA256: file.SHA256}
+	}
+	tree := spec.NewTree(files...)
+	if tree.Digest() != digest {
+		return nil, errDamaged
+	}
+	return tree, nil
+}
