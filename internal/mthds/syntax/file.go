@@ -1,0 +1,48 @@
+package syntax
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+// A File is a TOML document.
+type File struct {
+	Path string
+	// Text is the source that offsets count in.
+	Text string
+	Root *Node
+
+	indexLines sync.Once
+	lineStarts []int
+}
+
+// A Pos is a place in a file. The zero Pos is nowhere.
+type Pos struct {
+	File   *File
+	Offset int
+}
+
+// LineColumn counts both from 1, the column in code points.
+func (p Pos) LineColumn() (line, column int) {
+	if p.File == nil {
+		return 0, 0
+	}
+	starts := p.File.lines()
+	line, _ = slices.BinarySearch(starts, p.Offset+1)
+	return line, 1 + utf8.RuneCountInString(p.File.Text[starts[line-1]:p.Offset])
+}
+
+func (f *File) lines() []int {
+	f.indexLines.Do(func() {
+		offset := 0
+		f.lineStarts = append(f.lineStarts, 0)
+		for line := range strings.Lines(f.Text) {
+			if offset += len(line); strings.HasSuffix(line, "\n") {
+				f.lineStarts = append(f.lineStarts, offset)
+			}
+		}
+	})
+	return f.lineStarts
+}
