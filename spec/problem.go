@@ -29,6 +29,8 @@ type Problem struct {
 	RunError *Problem `json:"run_error,omitempty"`
 	// Message is the client's own explanation of a problem that it relays.
 	Message string `json:"message,omitempty"`
+	// Extra holds the members that have no field here, which are passed on.
+	Extra Params `json:"-"`
 }
 
 // Domain says whose problem it is.
