@@ -66,6 +66,7 @@ type Node struct {
 	Entry Range
 
 	index map[string]*Node // of a large table
+	depth int
 }
 
 // A Range is a run of bytes in a [File]'s Text.

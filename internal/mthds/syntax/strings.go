@@ -21,6 +21,8 @@ func (n *Node) PosInString(offset int) Pos {
 		width, gives := 1, 1
 		if raw[0] == '"' && raw[at] == '\\' {
 			width, gives = escape(raw[at:end])
+		} else if raw[at] == '\r' {
+			width = 2 // CRLF is read as LF
 		}
 		if decoded+gives > offset {
 			break
