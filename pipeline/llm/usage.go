@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 )
@@ -8,11 +9,13 @@ import (
 // Usage is what one or more answered calls consumed.
 type Usage struct {
 	Calls int `json:"calls,omitempty"`
-	// InputTokens includes CachedTokens, and OutputTokens includes ReasoningTokens.
-	InputTokens     int `json:"input_tokens,omitempty"`
-	CachedTokens    int `json:"cached_tokens,omitempty"`
-	OutputTokens    int `json:"output_tokens,omitempty"`
-	ReasoningTokens int `json:"reasoning_tokens,omitempty"`
+	// InputTokens includes those read from the provider's cache and written to
+	// it, and OutputTokens includes ReasoningTokens.
+	InputTokens      int `json:"input_tokens,omitempty"`
+	CachedTokens     int `json:"cached_tokens,omitempty"`
+	CacheWriteTokens int `json:"cache_write_tokens,omitempty"`
+	OutputTokens     int `json:"output_tokens,omitempty"`
+	ReasoningTokens  int `json:"reasoning_tokens,omitempty"`
 	// CostUSD is nil when the cost of any of the calls is unknown.
 	CostUSD *float64 `json:"cost_usd,omitempty"`
 }
@@ -26,11 +29,12 @@ func (u Usage) Add(other Usage) Usage {
 		return u
 	}
 	sum := Usage{
-		Calls:           u.Calls + other.Calls,
-		InputTokens:     u.InputTokens + other.InputTokens,
-		CachedTokens:    u.CachedTokens + other.CachedTokens,
-		OutputTokens:    u.OutputTokens + other.OutputTokens,
-		ReasoningTokens: u.ReasoningTokens + other.ReasoningTokens,
+		Calls:            u.Calls + other.Calls,
+		InputTokens:      u.InputTokens + other.InputTokens,
+		CachedTokens:     u.CachedTokens + other.CachedTokens,
+		CacheWriteTokens: u.CacheWriteTokens + other.CacheWriteTokens,
+		OutputTokens:     u.OutputTokens + other.OutputTokens,
+		ReasoningTokens:  u.ReasoningTokens + other.ReasoningTokens,
 	}
 	if u.CostUSD != nil && other.CostUSD != nil {
 		sum.CostUSD = new(*u.CostUSD + *other.CostUSD)
@@ -45,19 +49,32 @@ type Price struct {
 	CachedInput float64 `json:"cached_input,omitempty"`
 	Output      float64 `json:"output"`
 	Call        float64 `json:"call,omitempty"`
+	// Long is what a call with a very long input pays instead.
+	Long LongPrice `json:"long,omitzero"`
 }
 
-// Charge returns the usage with its cost. That stays unknown if the price is
+// A LongPrice applies to all the tokens of a call whose input is Above so many.
+type LongPrice struct {
+	Above  int     `json:"above"`
+	Input  float64 `json:"input"`
+	Output float64 `json:"output"`
+}
+
+// cacheWritePremium is the share of the input price that writing to a cache adds, at OpenAI and Anthropic alike.
+const cacheWritePremium = 0.25
+
+// Charge returns one call's usage with its cost. That stays unknown if the price is
 // nil, or is per token and the server counted none.
 func (p *Price) Charge(u Usage) Usage {
 	if p == nil || (p.Input+p.Output > 0 && u.InputTokens+u.OutputTokens == 0) {
 		return u
 	}
-	cached := p.CachedInput
-	if cached == 0 {
-		cached = p.Input
+	input := (float64(u.InputTokens-u.CachedTokens)+cacheWritePremium*float64(u.CacheWriteTokens))*p.Input +
+		float64(u.CachedTokens)*cmp.Or(p.CachedInput, p.Input)
+	perMillion := input + float64(u.OutputTokens)*p.Output
+	if long := p.Long; long.Above > 0 && u.InputTokens > long.Above && p.Input > 0 {
+		perMillion = input*long.Input/p.Input + float64(u.OutputTokens)*long.Output
 	}
-	perMillion := float64(u.InputTokens-u.CachedTokens)*p.Input + float64(u.CachedTokens)*cached + float64(u.OutputTokens)*p.Output
 	u.CostUSD = new(perMillion/1e6 + float64(u.Calls)*p.Call)
 	return u
 }
