@@ -1,0 +1,129 @@
+// Package engine carries out flows durably, on DBOS. Each strand of a run is a
+// workflow whose id is its place in the run, so starting it twice is harmless,
+// and a process that finds unfinished strands in its database goes on with them.
+package engine
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/dbos-inc/dbos-transact-golang/dbos"
+	_ "github.com/dbos-inc/dbos-transact-golang/dbos/driver/sqlite" // lets DBOS use SQLite
+
+	"github.com/pipelain/pipelain-mcp/pipeline/flow"
+)
+
+const (
+	// version is pinned, since DBOS's default is a hash of the binary and would
+	// strand unfinished runs at every upgrade.
+	version = "1"
+	// recoveredPoll is how often a strand that another process began is looked at.
+	recoveredPoll = 25 * time.Millisecond
+	closeTimeout  = 2 * time.Second
+)
+
+// Config sets up an [Engine].
+type Config struct {
+	// SQLite holds the checkpoints. No other live engine may use its file.
+	SQLite *sql.DB
+	// Job finds a run by its id, however the run's strand came to this process.
+	Job    func(runID string) (*Job, error)
+	Logger *slog.Logger
+}
+
+// A Job is one run's share of a process.
+type Job struct {
+	handler flow.Handler
+	// places are shared by all the run's forks, each of which has one more of its own.
+	places chan struct{}
+}
+
+// NewJob returns the job whose strands handler carries out.
+func NewJob(handler flow.Handler) *Job {
+	return &Job{handler: handler, places: make(chan struct{}, flow.DefaultWidth-1)}
+}
+
+// An Engine runs strands and records their steps.
+type Engine struct {
+	dbos     dbos.Context
+	job      func(runID string) (*Job, error)
+	launched chan struct{}
+}
+
+// Open starts an engine, which at once goes on with what its database holds unfinished.
+func Open(config Config) (*Engine, error) {
+	// The context is never cancelled: DBOS would record that as the end of every strand.
+	ctx, err := dbos.NewContext(context.Background(), dbos.Config{
+		AppName:            "pipelain",
+		ApplicationVersion: version,
+		SQLiteSystemDB:     config.SQLite,
+		Serializer:         verbatim{},
+		Logger:             config.Logger,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("open the engine: %w", err)
+	}
+	e := &Engine{dbos: ctx, job: config.Job, launched: make(chan struct{})}
+	dbos.RegisterWorkflow(ctx, e.workflow, dbos.WithWorkflowName("strand"))
+	if err := dbos.Launch(ctx); err != nil {
+		return nil, fmt.Errorf("launch the engine: %w", err)
+	}
+	close(e.launched)
+	return e, nil
+}
+
+// Close cuts short the steps under way. Their strands go on when the database is next opened.
+func (e *Engine) Close() error { return dbos.Shutdown(e.dbos, closeTimeout) }
+
+// Run starts a run, or joins it if it has begun, and waits for its outcome. The
+// id must hold no slash. An error from the run's handler is final, unless
+// [Engine.Close] caused it.
+func (e *Engine) Run(runID string, task json.RawMessage) (flow.Outcome, error) {
+	handle, err := e.start(runID, task)
+	if err != nil {
+		return flow.Outcome{}, err
+	}
+	return await(handle)
+}
+
+// start begins a strand from outside any workflow. As a DBOS child it would be
+// a numbered step of its parent, and could only be awaited in a fixed order.
+func (e *Engine) start(id string, task json.RawMessage) (dbos.WorkflowHandle[string], error) {
+	return dbos.RunWorkflow(e.dbos, e.workflow, string(task), dbos.WithWorkflowID(id))
+}
+
+func await(handle dbos.WorkflowHandle[string]) (flow.Outcome, error) {
+	record, err := handle.GetResult(dbos.WithHandlePollingInterval(recoveredPoll))
+	if err != nil {
+		return flow.Outcome{}, err
+	}
+	return decodeOutcome(record), nil
+}
+
+func (e *Engine) workflow(ctx dbos.Context, task string) (string, error) {
+	// Recovery begins during the launch, before strands may be started.
+	select {
+	case <-e.launched:
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+	id, err := dbos.GetWorkflowID(ctx)
+	if err != nil {
+		return "", err
+	}
+	runID, _, _ := strings.Cut(id, "/")
+	job, err := e.job(runID)
+	if err != nil {
+		return "", err
+	}
+	outcome, err := job.handler(&strand{engine: e, job: job, ctx: ctx, id: id}, json.RawMessage(task))
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	return encodeOutcome(outcome), err
+}
