@@ -1,0 +1,98 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// An Order is what a run was asked to do.
+type Order struct {
+	// IdempotencyKey may be empty. Fingerprint tells a repeated request from another with the same key.
+	IdempotencyKey string
+	Fingerprint    string
+	Document       json.RawMessage
+}
+
+// AddRun lists a new run as created now.
+func (tx Tx) AddRun(run *spec.Run, order Order) error {
+	now := time.Now()
+	run.CreatedAt = Timestamp(now)
+	document, err := json.Marshal(run)
+	if err != nil {
+		return err
+	}
+	if _, err := tx.Exec(`INSERT INTO runs (id, created, status, method_id, run) VALUES ($1, $2, $3, $4, $5)`,
+		run.ID, now.UnixMicro(), string(run.Status), run.MethodID, string(document)); err != nil {
+		return err
+	}
+	key := sql.NullString{String: order.IdempotencyKey, Valid: order.IdempotencyKey != ""}
+	_, err = tx.Exec(`INSERT INTO run_orders (run_id, idempotency_key, fingerprint, document) VALUES ($1, $2, $3, $4)`,
+		run.ID, key, order.Fingerprint, string(order.Document))
+	return err
+}
+
+// Run returns a run, or [ErrNotFound].
+func (tx Tx) Run(id string) (*spec.Run, error) {
+	run, err := scanRun(tx.QueryRow(`SELECT created, id, run FROM runs WHERE id = $1`, id), new(position))
+	return &run, notFound(err)
+}
+
+func scanRun(row Row, at *position) (run spec.Run, err error) {
+	var document []byte
+	if err := row.Scan(&at.created, &at.id, &document); err != nil {
+		return run, err
+	}
+	if err := json.Unmarshal(document, &run); err != nil {
+		return run, fmt.Errorf("%w (run %s)", errDamaged, at.id)
+	}
+	return run, nil
+}
+
+// OrderDocument returns the document of a run's [Order], or [ErrNotFound].
+func (tx Tx) OrderDocument(runID string) (json.RawMessage, error) {
+	document, err := Column[[]byte](tx.QueryRow(`SELECT document FROM run_orders WHERE run_id = $1`, runID))
+	return document, notFound(err)
+}
+
+// RunByKey finds the run that was started with an idempotency key, or returns [ErrNotFound].
+func (tx Tx) RunByKey(key string) (id, fingerprint string, err error) {
+	err = tx.QueryRow(`SELECT run_id, fingerprint FROM run_orders WHERE idempotency_key = $1`, key).Scan(&id, &fingerprint)
+	return id, fingerprint, notFound(err)
+}
+
+// EndRun gives a run its last status, unless it has one. It returns the run as it then stands.
+func (tx Tx) EndRun(id string, status spec.RunStatus, cause *spec.Problem) (*spec.Run, error) {
+	run, err := tx.Run(id)
+	if err != nil || run.Status.IsTerminal() {
+		return run, err
+	}
+	run.Status, run.Error, run.FinishedAt = status, cause, Timestamp(time.Now())
+	document, err := json.Marshal(run)
+	if err != nil {
+		return nil, err
+	}
+	_, err = tx.Exec(`UPDATE runs SET status = $1, run = $2 WHERE id = $3`, string(status), string(document), id)
+	return run, err
+}
+
+// CountStall notes that a run is being resumed, and returns how many times in a
+// row that has been from the same last step.
+func (tx Tx) CountStall(id string, lastStep time.Time) (int, error) {
+	return Column[int](tx.QueryRow(`
+		UPDATE runs SET stalls = CASE WHEN last_step = $1 THEN stalls + 1 ELSE 1 END, last_step = $1
+		WHERE id = $2 RETURNING stalls`, lastStep.UnixMicro(), id))
+}
+
+// ListRuns returns a page of runs, newest first.
+func (tx Tx) ListRuns(query spec.RunQuery) (*spec.Page[spec.Run], error) {
+	var f filter
+	if query.MethodID != "" {
+		f.add("method_id = ?", query.MethodID)
+	}
+	addOneOf(&f, "status", query.Statuses)
+	return listPage(tx, `SELECT created, id, run FROM runs`, f, query.Paging, scanRun)
+}
