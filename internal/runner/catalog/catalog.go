@@ -1,0 +1,171 @@
+// Package catalog is the local runner's [spec.Catalog]: one draft for each
+// method, changed by compare-and-swap, and its immutable published versions.
+// Each change is one transaction of the store.
+package catalog
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"strings"
+
+	"github.com/pipelain/pipelain-mcp/internal/runner/store"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+const (
+	idPrefix = "mt_local_"
+	// publisher stands where a server names the user who published a version.
+	publisher = "local"
+)
+
+// IsID reports whether id, with or without a version, is one that a local catalog gave.
+func IsID(id string) bool { return strings.HasPrefix(id, idPrefix) }
+
+// A Catalog keeps methods in a store. It is safe for concurrent use, by any number of processes.
+type Catalog struct {
+	store    *store.Store
+	validate func(context.Context, spec.Method) (*spec.Verdict, error)
+}
+
+var _ spec.Catalog = (*Catalog)(nil)
+
+// New returns the catalog in s. Only a draft that validate finds runnable is published.
+func New(s *store.Store, validate func(context.Context, spec.Method) (*spec.Verdict, error)) *Catalog {
+	return &Catalog{store: s, validate: validate}
+}
+
+// within returns what do makes inside a transaction of begin.
+func within[T any](ctx context.Context, begin func(context.Context, func(store.Tx) error) error, do func(store.Tx) (T, error)) (T, error) {
+	var value, none T
+	err := begin(ctx, func(tx store.Tx) (err error) {
+		value, err = do(tx)
+		return err
+	})
+	if err != nil {
+		return none, err
+	}
+	return value, nil
+}
+
+// GetMethod returns the method with the files of its draft.
+func (c *Catalog) GetMethod(ctx context.Context, methodID string) (*spec.SavedMethod, error) {
+	return within(ctx, c.store.Read, func(tx store.Tx) (*spec.SavedMethod, error) {
+		method, err := readMethod(tx, methodID)
+		if err != nil {
+			return nil, err
+		}
+		method.Files = []spec.MethodFile{}
+		if method.DraftDigest != "" {
+			method.Files, err = tx.TreeFiles(method.DraftDigest)
+		}
+		return method, err
+	})
+}
+
+// GetVersion returns a published version with its files.
+func (c *Catalog) GetVersion(ctx context.Context, methodID string, version int) (*spec.MethodVersion, error) {
+	return within(ctx, c.store.Read, func(tx store.Tx) (*spec.MethodVersion, error) {
+		method, err := readMethod(tx, methodID)
+		if err != nil {
+			return nil, err
+		}
+		found, err := readVersion(tx, method, version)
+		if err != nil {
+			return nil, err
+		}
+		found.Files, err = tx.TreeFiles(found.TreeDigest)
+		return found, err
+	})
+}
+
+// ReadMethodFile returns the bytes of a file that GetMethod or GetVersion listed.
+func (c *Catalog) ReadMethodFile(ctx context.Context, file spec.MethodFile) ([]byte, error) {
+	return within(ctx, c.store.Read, func(tx store.Tx) ([]byte, error) {
+		data, err := tx.Blob(file.SHA256)
+		if errors.Is(err, store.ErrNotFound) || err == nil && int64(len(data)) != file.Size {
+			return nil, spec.Problemf(spec.CatalogNotFound, "The catalog no longer has %q as it was listed.", file.Path).
+				With("resource", "file").Next("Read the method again.")
+		}
+		return data, err
+	})
+}
+
+// Resolve returns the files that id names, and which version they are: the newest
+// published one for mt_x, the draft for mt_x@draft, and version 3 for mt_x@3.
+func (c *Catalog) Resolve(ctx context.Context, id string) (*spec.Tree, spec.Version, error) {
+	bare, version, err := spec.ParseMethodID(id)
+	if err != nil {
+		return nil, 0, err
+	}
+	tree, err := within(ctx, c.store.Read, func(tx store.Tx) (*spec.Tree, error) {
+		method, err := readMethod(tx, bare)
+		if err != nil {
+			return nil, err
+		}
+		switch version {
+		case spec.Draft:
+			return readDraft(tx, method)
+		case spec.Latest:
+			if method.LatestVersion == 0 {
+				return nil, spec.Problemf(spec.CatalogNotPublished, "%s has no published version.", bare).
+					With("method_id", bare).Next("Use %s@draft, or publish the method.", bare)
+			}
+			version = spec.Version(method.LatestVersion)
+		}
+		published, err := readVersion(tx, method, int(version))
+		if err != nil {
+			return nil, err
+		}
+		return tx.Tree(published.TreeDigest)
+	})
+	return tree, version, err
+}
+
+// selectMethods is what scanMethod reads.
+const selectMethods = `
+	SELECT m.id, m.name, m.description, m.created_at, m.updated_at, COALESCE(m.draft_digest, ''),
+		m.latest_version, COALESCE(v.tree_digest, ''), COALESCE(v.published_at, '')
+	FROM methods m LEFT JOIN method_versions v ON v.method_id = m.id AND v.version = m.latest_version`
+
+func scanMethod(row store.Row) (*spec.SavedMethod, error) {
+	var method spec.SavedMethod
+	latest := spec.MethodVersion{PublishedBy: publisher}
+	err := row.Scan(&method.ID, &method.Name, &method.Description, &method.CreatedAt, &method.UpdatedAt, &method.DraftDigest,
+		&latest.Version, &latest.TreeDigest, &latest.PublishedAt)
+	if latest.Version > 0 {
+		method.LatestVersion, method.LatestPublished = latest.Version, &latest
+	}
+	return &method, err
+}
+
+func readMethod(tx store.Tx, id string) (*spec.SavedMethod, error) {
+	method, err := scanMethod(tx.QueryRow(selectMethods+` WHERE m.id = $1`, id))
+	if !errors.Is(err, sql.ErrNoRows) {
+		return method, err
+	}
+	problem := spec.Problemf(spec.CatalogNotFound, "The local catalog has no method %.200q.", id).With("resource", "method").With("method_id", id)
+	if !IsID(id) {
+		return nil, problem.Next("Check the id with mthds_list_methods. For a method in the hosted catalog, run `pipelain-mcp login` first.")
+	}
+	return nil, problem.Next("Check the id with mthds_list_methods; a local id works only where it was made.")
+}
+
+func readVersion(tx store.Tx, method *spec.SavedMethod, number int) (*spec.MethodVersion, error) {
+	if number < 1 || number > method.LatestVersion {
+		return nil, spec.Problemf(spec.CatalogNotFound, "%s has no version %d; it has %d published.", method.ID, number, method.LatestVersion).
+			With("resource", "version").With("method_id", method.ID).Next("Name a published version, or use %s@draft.", method.ID)
+	}
+	version := &spec.MethodVersion{Version: number, PublishedBy: publisher}
+	err := tx.QueryRow(`SELECT tree_digest, published_at FROM method_versions WHERE method_id = $1 AND version = $2`, method.ID, number).
+		Scan(&version.TreeDigest, &version.PublishedAt)
+	return version, err
+}
+
+func readDraft(tx store.Tx, method *spec.SavedMethod) (*spec.Tree, error) {
+	if method.DraftDigest == "" {
+		return nil, spec.Problemf(spec.MethodPackageInvalid, "The draft of %s has no files.", method.ID).
+			With("reason", "empty_tree").Next("Save a method's folder to it first.")
+	}
+	return tx.Tree(method.DraftDigest)
+}

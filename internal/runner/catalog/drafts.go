@@ -1,0 +1,167 @@
+package catalog
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"path"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/pipelain/pipelain-mcp/internal/runner/store"
+	"github.com/pipelain/pipelain-mcp/internal/textfile"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+const (
+	timeLayout = "2006-01-02T15:04:05.000000Z"
+	// maxTextLength bounds a name, a stored description and a search, in code points.
+	maxTextLength = 2000
+)
+
+// timeAfter returns the time, or the next tick after last if the clock has not passed it.
+// So a token never repeats, and listings keep their order when the clock is coarse or set back.
+func timeAfter(last string) string {
+	now := time.Now().UTC().Format(timeLayout)
+	if previous, err := time.Parse(timeLayout, last); err == nil && now <= last {
+		return previous.Add(time.Microsecond).Format(timeLayout)
+	}
+	return now
+}
+
+// CreateMethod saves a new, unpublished method. It does not validate it.
+func (c *Catalog) CreateMethod(ctx context.Context, name string, tree *spec.Tree) (*spec.SavedMethod, error) {
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	draft, err := newDraft(tree)
+	if err != nil {
+		return nil, err
+	}
+	return within(ctx, c.store.Write, func(tx store.Tx) (*spec.SavedMethod, error) {
+		var newest string
+		if err := tx.QueryRow(`SELECT COALESCE(MAX(created_at), '') FROM methods`).Scan(&newest); err != nil {
+			return nil, err
+		}
+		id, created := idPrefix+strings.ToLower(rand.Text()[:16]), timeAfter(newest)
+		if _, err := tx.Exec(`INSERT INTO methods (id, name, search, created_at, updated_at) VALUES ($1, $2, '', $3, $3)`, id, name, created); err != nil {
+			return nil, err
+		}
+		return draft.write(tx, id, name, created)
+	})
+}
+
+// WriteDraft replaces the draft, provided that expectedUpdatedAt is empty or still its token.
+func (c *Catalog) WriteDraft(ctx context.Context, methodID string, tree *spec.Tree, expectedUpdatedAt string) (*spec.SavedMethod, error) {
+	draft, err := newDraft(tree)
+	if err != nil {
+		return nil, err
+	}
+	return within(ctx, c.store.Write, func(tx store.Tx) (*spec.SavedMethod, error) {
+		method, err := lockMethod(tx, methodID)
+		if err != nil {
+			return nil, err
+		}
+		if expectedUpdatedAt != "" && expectedUpdatedAt != method.UpdatedAt {
+			return nil, conflict(method, "expected_updated_at")
+		}
+		return draft.write(tx, methodID, method.Name, timeAfter(method.UpdatedAt))
+	})
+}
+
+// RenameMethod changes the method's name, and leaves its token as it is.
+func (c *Catalog) RenameMethod(ctx context.Context, methodID, name string) (*spec.SavedMethod, error) {
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	return within(ctx, c.store.Write, func(tx store.Tx) (*spec.SavedMethod, error) {
+		method, err := lockMethod(tx, methodID)
+		if err != nil {
+			return nil, err
+		}
+		method.Name = name
+		_, err = tx.Exec(`UPDATE methods SET name = $1, search = $2 WHERE id = $3`, name, searchText(name, method.Description), methodID)
+		return method, err
+	})
+}
+
+// lockMethod reads a method that no one else can change until tx ends. The update
+// takes the row's lock on a database that has several writers at a time.
+func lockMethod(tx store.Tx, id string) (*spec.SavedMethod, error) {
+	if _, err := tx.Exec(`UPDATE methods SET name = name WHERE id = $1`, id); err != nil {
+		return nil, err
+	}
+	return readMethod(tx, id)
+}
+
+func conflict(method *spec.SavedMethod, field string) *spec.Problem {
+	return spec.Problemf(spec.CatalogUpdateConflict, "The draft of %s has changed since it was read, so nothing was written.", method.ID).
+		With("method_id", method.ID).With("updated_at", method.UpdatedAt).At(spec.Location{Field: field}).
+		Next("Get the method to see what changed, then try again with its updated_at.")
+}
+
+func checkName(name string) error {
+	if strings.TrimSpace(name) == "" || utf8.RuneCountInString(name) > maxTextLength ||
+		!utf8.ValidString(name) || strings.ContainsRune(name, 0) {
+		return spec.Problemf(spec.RequestInvalid, "A method's name is text of 1 to %d characters.", maxTextLength).
+			With("field", "name").At(spec.Location{Field: "name"})
+	}
+	return nil
+}
+
+// A draft is a tree that is ready to be written. Its tree is nil if it has no files.
+type draft struct {
+	tree        *spec.Tree
+	description *string
+}
+
+func newDraft(tree *spec.Tree) (draft, error) {
+	if tree == nil || len(tree.Files()) == 0 {
+		return draft{}, nil
+	}
+	if fault, ok := errors.AsType[*spec.TreeError](tree.Check(spec.DefaultTreeLimits())); ok {
+		return draft{}, spec.Problemf(spec.MethodPackageInvalid, "%s", fault.Detail).With("reason", fault.Reason).At(spec.Location{File: fault.Path})
+	}
+	return draft{tree, describe(tree)}, nil
+}
+
+func (d draft) write(tx store.Tx, id, name, token string) (*spec.SavedMethod, error) {
+	holder := id + "@draft"
+	if err := tx.ReleaseTrees(holder); err != nil {
+		return nil, err
+	}
+	var digest *string
+	if d.tree != nil {
+		held, err := tx.HoldTree(holder, d.tree)
+		if err != nil {
+			return nil, err
+		}
+		digest = &held
+	}
+	_, err := tx.Exec(`UPDATE methods SET draft_digest = $1, description = $2, search = $3, updated_at = $4 WHERE id = $5`,
+		digest, d.description, searchText(name, d.description), token, id)
+	if err != nil {
+		return nil, err
+	}
+	return readMethod(tx, id)
+}
+
+// describe returns the description of the first .mthds file that has one, or nil.
+func describe(tree *spec.Tree) *string {
+	for _, file := range tree.Files() {
+		if !strings.EqualFold(path.Ext(file.Path), ".mthds") {
+			continue
+		}
+		var header struct{ Description string }
+		text, err := textfile.Decode(file.Data)
+		if err != nil || toml.Unmarshal([]byte(text), &header) != nil || strings.TrimSpace(header.Description) == "" {
+			continue
+		}
+		runes := []rune(strings.ReplaceAll(header.Description, "\x00", "")) // PostgreSQL's text cannot hold NUL
+		return new(string(runes[:min(len(runes), maxTextLength)]))
+	}
+	return nil
+}
