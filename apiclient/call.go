@@ -44,6 +44,8 @@ type call struct {
 	unsure *spec.NextStep
 	// pending, if set, picks out the answers that mean "not yet", whatever their body.
 	pending func(*answer) *spec.Problem
+	// absent is the code for a path that names nothing.
+	absent spec.Code
 	// members are the paths that a readable answer has.
 	members []string
 }
@@ -116,7 +118,7 @@ func (c *Client) attempt(ctx context.Context, call call, body []byte, read func(
 	if a.status/100 != 2 {
 		// If the body breaks off, the status still says enough.
 		a.body, _ = io.ReadAll(io.LimitReader(response.Body, maxProblemBytes))
-		return c.withoutKey(a).refusal()
+		return c.withoutKey(a).refusal(call.absent)
 	}
 	if a.body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes+1)); err != nil {
 		return spec.AsProblem(err), true

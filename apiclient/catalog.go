@@ -15,7 +15,7 @@ func askMethod[T any](ctx context.Context, c *Client, methodID string, call call
 	if !spec.IsID(methodID) {
 		return nil, spec.Problemf(spec.CatalogNotFound, "%.200q is not a bare method id.", methodID)
 	}
-	call.path = "methods/" + methodID + call.path
+	call.path, call.absent = "methods/"+methodID+call.path, spec.CatalogNotFound
 	return ask[T](ctx, c, call)
 }
 

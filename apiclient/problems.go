@@ -18,8 +18,8 @@ import (
 
 // refusal reads an answer that is not 2xx. It is unsettled if a gateway gave up
 // on the request, which the server behind it may have served.
-func (a *answer) refusal() (problem *spec.Problem, unsettled bool) {
-	if problem = document(a.body); problem == nil {
+func (a *answer) refusal(absent spec.Code) (problem *spec.Problem, unsettled bool) {
+	if problem = document(a.body, absent); problem == nil {
 		problem = a.byStatus()
 		unsettled = a.status == http.StatusRequestTimeout || a.status >= 500 && a.status != http.StatusNotImplemented
 	}
@@ -35,10 +35,13 @@ func (a *answer) stamp(problem *spec.Problem) *spec.Problem {
 }
 
 // document reads a problem document, or returns nil if body is none. Members
-// that an older server leaves out are filled in from the code.
-func document(body []byte) *spec.Problem {
+// that an older server leaves out are filled in from the code, and its
+// "not_found" is read as absent.
+func document(body []byte, absent spec.Code) *spec.Problem {
 	code := spec.Code(gjson.GetBytes(body, "code").Str)
 	switch code {
+	case "not_found":
+		code = absent
 	case "missing_blobs":
 		code = spec.RequestBlobsMissing
 	case "payload_too_large":

@@ -28,7 +28,7 @@ type wireRun struct {
 }
 
 func (w wireRun) run() spec.Run {
-	w.Run.Error = document(w.Error)
+	w.Run.Error = document(w.Error, "")
 	return w.Run
 }
 
@@ -50,7 +50,7 @@ func (c *Client) doRun(ctx context.Context, runID string, call call, read func(*
 	if !spec.IsID(runID) {
 		return spec.Problemf(spec.RunNotFound, "%.200q is not a run id.", runID)
 	}
-	call.path = "runs/" + runID + "/" + call.path
+	call.path, call.absent = "runs/"+runID+"/"+call.path, spec.RunNotFound
 	return c.onRunRoute(c.do(ctx, call, read))
 }
 
