@@ -3,6 +3,9 @@ package kind
 import (
 	"context"
 
+	"github.com/pipelain/pipelain-mcp/internal/deck"
+	"github.com/pipelain/pipelain-mcp/pipeline/llm"
+	"github.com/pipelain/pipelain-mcp/pipeline/search"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -10,12 +13,21 @@ import (
 // concurrent use. What takes a context does I/O, so during a run it belongs
 // inside a flow step.
 //
-// An error that wraps a [*spec.Problem] is a failure of the step, to be
-// recorded as its result, unless the context has ended: then the step was cut
-// short.
+// An error is a failure of the step, to be recorded as its result through
+// [deck.Problem], unless the context has ended: then the step was cut short.
 type Host interface {
 	// DryRun reports whether sample values stand in for models and code.
 	DryRun() bool
+
+	// Route says which models a reference stands for in this run. It does no I/O.
+	// A run has keys only for the routes that Plan asked for.
+	Route(ref deck.Ref) (deck.Route, error)
+	// Model, Images and Searcher make a route callable on behalf of a step, which
+	// is cheap. Calls share the run's window and caps, are retried, recorded and
+	// reused, and fall back along the route. In a dry run they fail.
+	Model(site Site, route deck.Route) llm.Model
+	Images(site Site, route deck.Route) llm.ImageGenerator
+	Searcher(site Site, route deck.Route) search.Searcher
 
 	// ExpectCalls fails with run.cap_reached if the run is not allowed count model
 	// calls in all. It refuses a batch whose size was not known to Plan, and gives
