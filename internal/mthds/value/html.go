@@ -1,0 +1,107 @@
+package value
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
+	"github.com/pipelain/pipelain-mcp/internal/mthds/template"
+)
+
+const emptyHTML = "<em>empty</em>"
+
+func (c *Content) html() string {
+	escape := template.EscapeHTML
+	if c.list {
+		if len(c.values) == 0 {
+			return "<ul><li>" + emptyHTML + "</li></ul>"
+		}
+		return bulletsHTML(c.values, fieldHTML)
+	}
+	switch c.Concept.Holds {
+	case ir.Markdown:
+		return template.MarkdownToHTML(c.String())
+	case ir.HTML:
+		if class := c.Str("css_class"); class != "" {
+			return fmt.Sprintf(`<div class="%s">%s</div>`, escape(class), c)
+		}
+		return c.String()
+	case ir.JSON:
+		return jsonHTML(c.values[0])
+	case ir.Image:
+		return fmt.Sprintf(`<img src="%s" class="msg-img">`, escape(c.Str("url")))
+	case ir.Document:
+		link := fmt.Sprintf(`<a href="%s" class="msg-document">%s</a>`, escape(c.Str("url")), escape(c.documentTitle()))
+		if snippet := c.Str("snippet"); snippet != "" {
+			link += "<br/><small>" + escape(snippet) + "</small>"
+		}
+		return link
+	case ir.TextAndImages:
+		if raw := c.Str("raw_html"); raw != "" {
+			return raw
+		}
+	case ir.SearchResult:
+		markup := "<div><p>" + escape(c.Str("answer")) + "</p>"
+		if sources, _ := elements(c.Get("sources")); len(sources) > 0 {
+			markup += "<h4>Sources</h4>" + bulletsHTML(sources, fieldHTML)
+		}
+		return markup + "</div>"
+	case "", ir.Page, ir.Composite, ir.Dynamic:
+		return "<table>" + rowsHTML(c, tableRow, func(v template.Value) (string, bool) { return fieldHTML(v), !isNone(v) }) + "</table>"
+	}
+	return escape(c.String())
+}
+
+// fieldHTML renders the value of a structure's field.
+func fieldHTML(v template.Value) string {
+	switch v := v.(type) {
+	case *Content:
+		return v.html()
+	case template.None:
+		return "<em>None</em>"
+	case template.List:
+		if len(v) == 0 {
+			return emptyHTML
+		}
+		return bulletsHTML(v, fieldHTML)
+	case *template.Dict:
+		if v.Len() == 0 {
+			return emptyHTML
+		}
+		return "<dl>" + rowsHTML(v, "<dt>%s</dt><dd>%s</dd>", func(v template.Value) (string, bool) { return fieldHTML(v), true }) + "</dl>"
+	}
+	return template.EscapeHTML(scalarText(v))
+}
+
+// jsonHTML renders a part of a JSON content.
+func jsonHTML(v template.Value) string {
+	switch v := v.(type) {
+	case template.List:
+		return bulletsHTML(v, jsonHTML)
+	case *template.Dict:
+		return "<table >" + rowsHTML(v, tableRow, func(v template.Value) (string, bool) { return jsonHTML(v), true }) + "</table>"
+	}
+	return template.EscapeHTML(scalarText(v))
+}
+
+const tableRow = "<tr><th>%s</th><td>%s</td></tr>"
+
+// rowsHTML writes row for each member of v that render keeps.
+func rowsHTML(v template.Value, row string, render func(template.Value) (markup string, keep bool)) string {
+	var rows strings.Builder
+	all, _ := members(v)
+	for name, inner := range all {
+		if markup, keep := render(inner); keep {
+			fmt.Fprintf(&rows, row, template.EscapeHTML(name), markup)
+		}
+	}
+	return rows.String()
+}
+
+func bulletsHTML(items []template.Value, render func(template.Value) string) string {
+	var list strings.Builder
+	for _, item := range items {
+		list.WriteString("<li>" + render(item) + "</li>")
+	}
+	return "<ul>" + list.String() + "</ul>"
+}
