@@ -4,13 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"path"
 	"strings"
 	"time"
 	"unicode/utf8"
 
-	"github.com/pelletier/go-toml/v2"
-
+	"github.com/pipelain/pipelain-mcp/internal/mthds/syntax"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/internal/textfile"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -155,13 +155,16 @@ func describe(tree *spec.Tree) *string {
 		if !strings.EqualFold(path.Ext(file.Path), ".mthds") {
 			continue
 		}
-		var header struct{ Description string }
 		text, err := textfile.Decode(file.Data)
-		if err != nil || toml.Unmarshal([]byte(text), &header) != nil || strings.TrimSpace(header.Description) == "" {
+		if err != nil {
 			continue
 		}
-		runes := []rune(strings.ReplaceAll(header.Description, "\x00", "")) // PostgreSQL's text cannot hold NUL
-		return new(string(runes[:min(len(runes), maxTextLength)]))
+		document, _ := syntax.Parse(file.Path, text) // a draft may have mistakes
+		// PostgreSQL's text cannot hold NUL.
+		description := strings.ReplaceAll(document.Root.Get("description").Str(), "\x00", "")
+		if strings.TrimSpace(description) != "" {
+			return new(fmt.Sprintf("%.*s", maxTextLength, description))
+		}
 	}
 	return nil
 }
