@@ -11,8 +11,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -48,13 +46,6 @@ type call struct {
 	absent spec.Code
 	// members are the paths that a readable answer has.
 	members []string
-}
-
-// An answer is a response with its body read.
-type answer struct {
-	status int
-	header http.Header
-	body   []byte
 }
 
 // ask makes the call and decodes its answer.
@@ -191,25 +182,4 @@ func sleep(ctx context.Context, pause time.Duration) error {
 	case <-time.After(pause):
 		return nil
 	}
-}
-
-// decode reads the answer into value, provided that it is an object with the given members.
-func (a *answer) decode(value any, members ...string) *spec.Problem {
-	if a.isWebPage() {
-		return a.unreadable("it is a web page, perhaps from a proxy or a sign-in portal")
-	}
-	if err := json.Unmarshal(a.body, value); err != nil {
-		return a.unreadable("it is not the JSON of this route")
-	}
-	return a.require(gjson.ParseBytes(a.body), members...)
-}
-
-// require checks that object has a value for each of members.
-func (a *answer) require(object gjson.Result, members ...string) *spec.Problem {
-	for _, member := range members {
-		if value := object.Get(member); value.Type == gjson.Null {
-			return a.unreadable("it lacks " + member)
-		}
-	}
-	return nil
 }

@@ -20,7 +20,7 @@ func (c *Client) Validate(ctx context.Context, method spec.Method) (*spec.Verdic
 	return sendMethod(ctx, c, method, func(wire spec.WireMethod, info *spec.ServerInfo) (*spec.Verdict, error) {
 		call := toolingCall("validate", spec.ValidateBody{WireMethod: wire, AllowSignatures: true, Views: []string{"input_form", "output_form"}})
 		verdict := &spec.Verdict{MethodVersion: versionOf(method, info)}
-		if err := c.do(ctx, call, func(a *answer) *spec.Problem { return a.verdict(verdict, verdict) }); err != nil {
+		if err := c.do(ctx, call, func(a *answer) *spec.Problem { return readVerdict(a, verdict, verdict) }); err != nil {
 			return nil, err
 		}
 		return verdict, nil
@@ -32,7 +32,7 @@ func (c *Client) PipeIO(ctx context.Context, method spec.Method, pipeRef string)
 	return sendMethod(ctx, c, method, func(wire spec.WireMethod, info *spec.ServerInfo) (*spec.PipeIO, error) {
 		pipe := &spec.PipeIO{Verdict: spec.Verdict{MethodVersion: versionOf(method, info)}}
 		err := c.do(ctx, toolingCall("pipe-io", spec.PipeIOBody{WireMethod: wire, PipeRef: pipeRef}), func(a *answer) *spec.Problem {
-			problem := a.verdict(pipe, &pipe.Verdict)
+			problem := readVerdict(a, pipe, &pipe.Verdict)
 			if _, described := pipe.InputForm[pipe.PipeRef]; problem == nil && pipe.IsValid && !described {
 				return a.unreadable("it does not describe the pipe's inputs")
 			}
@@ -45,9 +45,9 @@ func (c *Client) PipeIO(ctx context.Context, method spec.Method, pipeRef string)
 	})
 }
 
-// verdict decodes the answer into value, and completes the verdict within it where an older server says less.
-func (a *answer) verdict(value any, verdict *spec.Verdict) *spec.Problem {
-	if problem := a.decode(value, "is_valid"); problem != nil {
+// readVerdict decodes the answer into value, and completes the verdict within it where an older server says less.
+func readVerdict[T any](a *answer, value *T, verdict *spec.Verdict) *spec.Problem {
+	if problem := salvage(a, value, ioMapNames(), "is_valid"); problem != nil {
 		return problem
 	}
 	if verdict.PendingSignatures == nil {

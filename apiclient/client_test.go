@@ -238,3 +238,21 @@ func TestExecute(t *testing.T) {
 	_, err = client.Execute(t.Context(), greeting())
 	assert.Equal(t, "r7", refused(t, err, spec.ClientOutcomeUnknown).RunID)
 }
+
+func TestMalformedDetailIsDroppedAlone(t *testing.T) {
+	api, client := serve(t, fakeapi.Options{})
+	api.Inject("POST /v1/validate", fakeapi.Answer(200, `{"is_valid":true,"pipe_io_contracts":{"d.p":{"inputs":3}},"input_form":{"d.p":{"fields":[]}}}`))
+	verdict, err := client.Validate(t.Context(), greeting().Method)
+	require.NoError(t, err)
+	assert.Equal(t, spec.IOMaps{InputForm: map[string]spec.InputForm{"d.p": {Fields: []spec.Node{}}}}, verdict.IOMaps)
+
+	api.Inject("POST /v1/start", fakeapi.Answer(202, `{"pipeline_run_id":"r","method_version":"3"}`))
+	run, err := client.Start(t.Context(), greeting())
+	require.NoError(t, err)
+	assert.Equal(t, "r", run.ID)
+
+	api.Inject("GET /v1/runs/{id}/results", fakeapi.Answer(200, `{"pipeline_run_id":"r","main_stuff":{},"tokens_usages":[{"cost":"1"}]}`))
+	results, err := client.Results(t.Context(), "r")
+	require.NoError(t, err)
+	assert.Equal(t, &spec.Results{RunID: "r", MainStuff: json.RawMessage(`{}`)}, results)
+}

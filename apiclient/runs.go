@@ -34,7 +34,7 @@ func (w wireRun) run() spec.Run {
 
 func (a *answer) run(run *spec.Run, members ...string) *spec.Problem {
 	var wire wireRun
-	if problem := a.decode(&wire, members...); problem != nil {
+	if problem := salvage(a, &wire, []string{"method_version", "method_provenance", "degradation"}, members...); problem != nil {
 		return problem
 	}
 	if wire.ID == "" {
@@ -111,7 +111,7 @@ func (c *Client) Results(ctx context.Context, runID string, artifacts ...spec.Ar
 	query := withoutBlanks(url.Values{"artifacts": {strings.Join(texts(artifacts), ",")}})
 	var results spec.Results
 	err := c.doRun(ctx, runID, call{method: http.MethodGet, path: "results", query: query, pending: notFinished(runID)}, func(a *answer) *spec.Problem {
-		problem := a.decode(&results, "pipeline_run_id")
+		problem := salvage(a, &results, append(ioMapNames(), "tokens_usages", "working_memory"), "pipeline_run_id")
 		wantsMain := len(artifacts) == 0 || slices.Contains(artifacts, spec.ArtifactMainStuff)
 		if problem == nil && wantsMain && !gjson.GetBytes(a.body, "main_stuff").Exists() {
 			return a.unreadable("it lacks main_stuff")

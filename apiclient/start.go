@@ -57,7 +57,8 @@ func (c *Client) Execute(ctx context.Context, req spec.StartRequest) (*spec.Resu
 		call.wait, call.once = executeWait, true
 		var execution spec.Execution
 		err := c.do(ctx, call, func(a *answer) *spec.Problem {
-			problem := a.decode(&execution, "pipeline_run_id", "pipe_output.working_memory.root")
+			details := []string{"pipe_output.pipe_io_artifacts", "pipe_output.tokens_usages"}
+			problem := salvage(a, &execution, details, "pipeline_run_id", "pipe_output.working_memory.root")
 			if problem != nil {
 				problem.RunID = execution.RunID // a 202 names a run that is still going
 			}
