@@ -23,6 +23,7 @@ type Config struct {
 	// Key may be empty, for a server that asks for none.
 	Key string
 	// KeySource and BaseURLSource say where each was found, for messages: "the keyring".
+	// With no key, KeySource may be a clause that says why a saved one is not in force.
 	KeySource     string
 	BaseURLSource string
 	Agent         Agent

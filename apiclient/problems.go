@@ -139,6 +139,9 @@ func (c *Client) explain(problem *spec.Problem) *spec.Problem {
 	switch problem.Code {
 	case spec.AuthMissingCredential, spec.AuthInvalidCredential, spec.AuthCredentialExpired:
 		if c.config.Key == "" {
+			if c.config.KeySource != "" {
+				note(problem, "About the saved key, %s.", strings.TrimSuffix(c.config.KeySource, "."))
+			}
 			note(problem, "No key was found. Run `pipelain-mcp login`, or set PIPELEX_API_KEY.")
 		} else {
 			note(problem, "The key%s was refused. Run `pipelain-mcp login` to get another.", from(c.config.KeySource))

@@ -8,6 +8,7 @@ import (
 	"database/sql"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -124,15 +125,16 @@ func (c *Catalog) Resolve(ctx context.Context, id string) (*spec.Tree, spec.Vers
 
 // selectMethods is what scanMethod reads.
 const selectMethods = `
-	SELECT m.id, m.name, m.description, m.created_at, m.updated_at, COALESCE(m.draft_digest, ''),
+	SELECT m.id, m.name, m.description, m.created, m.updated_at, COALESCE(m.draft_digest, ''),
 		m.latest_version, COALESCE(v.tree_digest, ''), COALESCE(v.published_at, '')
 	FROM methods m LEFT JOIN method_versions v ON v.method_id = m.id AND v.version = m.latest_version`
 
-func scanMethod(row store.Row) (*spec.SavedMethod, error) {
+func scanMethod(row store.Row, at *store.Position) (*spec.SavedMethod, error) {
 	var method spec.SavedMethod
 	latest := spec.MethodVersion{PublishedBy: publisher}
-	err := row.Scan(&method.ID, &method.Name, &method.Description, &method.CreatedAt, &method.UpdatedAt, &method.DraftDigest,
+	err := row.Scan(&at.ID, &method.Name, &method.Description, &at.Created, &method.UpdatedAt, &method.DraftDigest,
 		&latest.Version, &latest.TreeDigest, &latest.PublishedAt)
+	method.ID, method.CreatedAt = at.ID, store.Timestamp(time.UnixMicro(at.Created))
 	if latest.Version > 0 {
 		method.LatestVersion, method.LatestPublished = latest.Version, &latest
 	}
@@ -140,7 +142,7 @@ func scanMethod(row store.Row) (*spec.SavedMethod, error) {
 }
 
 func readMethod(tx store.Tx, id string) (*spec.SavedMethod, error) {
-	method, err := scanMethod(tx.QueryRow(selectMethods+` WHERE m.id = $1`, id))
+	method, err := scanMethod(tx.QueryRow(selectMethods+` WHERE m.id = $1`, id), new(store.Position))
 	if !errors.Is(err, sql.ErrNoRows) {
 		return method, err
 	}

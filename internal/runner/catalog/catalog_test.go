@@ -188,3 +188,47 @@ func TestDescription(t *testing.T) {
 		assert.Equal(t, want, describe(spec.NewTree(spec.NewFile("a.mthds", []byte(source)))))
 	}
 }
+
+// fill adds methods in one transaction, since each save waits for the disk.
+func fill(t testing.TB, c *Catalog, count int) {
+	require.NoError(t, c.store.Write(t.Context(), func(tx store.Tx) error {
+		_, err := tx.Exec(`
+			WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < $1)
+			INSERT INTO methods (id, name, search, created, updated_at) SELECT $2 || i, 'Method ' || i, 'method ' || i, i, '' FROM n`, count, idPrefix)
+		return err
+	}))
+}
+
+func TestListingWalksTheIndexWithoutSorting(t *testing.T) {
+	c := open(t, t.TempDir())
+	fill(t, c, 10_000)
+	var filter store.Filter
+	var plan []string
+	require.NoError(t, c.store.Read(t.Context(), func(tx store.Tx) error {
+		page, err := store.ListPage(tx, "EXPLAIN QUERY PLAN "+selectMethods, filter, spec.Paging{Cursor: "50.x"},
+			func(row store.Row, _ *store.Position) (step string, err error) {
+				err = row.Scan(new(int), new(int), new(int), &step)
+				return step, err
+			})
+		plan = page.Items
+		return err
+	}))
+	require.Len(t, plan, 2)
+	assert.Contains(t, plan[0], "SEARCH m USING INDEX methods_by_age")
+	assert.Contains(t, plan[1], "SEARCH v USING INDEX")
+}
+
+func BenchmarkListMethods(b *testing.B) {
+	for _, count := range []int{100, 10_000} {
+		c := open(b, b.TempDir())
+		fill(b, c, count)
+		for name, query := range map[string]spec.MethodQuery{"first": {}, "last": {Paging: spec.Paging{Cursor: "60.x"}}, "search": {Text: "absent"}} {
+			b.Run(fmt.Sprint(count, "/", name), func(b *testing.B) {
+				for b.Loop() {
+					_, err := c.ListMethods(b.Context(), query)
+					require.NoError(b, err)
+				}
+			})
+		}
+	}
+}

@@ -16,18 +16,15 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-const (
-	timeLayout = "2006-01-02T15:04:05.000000Z"
-	// maxTextLength bounds a name, a stored description and a search, in code points.
-	maxTextLength = 2000
-)
+// maxTextLength bounds a name and a stored description, in code points.
+const maxTextLength = 2000
 
-// timeAfter returns the time, or the next tick after last if the clock has not passed it.
-// So a token never repeats, and listings keep their order when the clock is coarse or set back.
+// timeAfter returns the time, or the next tick after last if the clock has not
+// passed it, so that a token never repeats when the clock is coarse or set back.
 func timeAfter(last string) string {
-	now := time.Now().UTC().Format(timeLayout)
-	if previous, err := time.Parse(timeLayout, last); err == nil && now <= last {
-		return previous.Add(time.Microsecond).Format(timeLayout)
+	now := store.Timestamp(time.Now())
+	if previous, err := time.Parse(time.RFC3339, last); err == nil && now <= last {
+		return store.Timestamp(previous.Add(time.Microsecond))
 	}
 	return now
 }
@@ -42,15 +39,15 @@ func (c *Catalog) CreateMethod(ctx context.Context, name string, tree *spec.Tree
 		return nil, err
 	}
 	return within(ctx, c.store.Write, func(tx store.Tx) (*spec.SavedMethod, error) {
-		var newest string
-		if err := tx.QueryRow(`SELECT COALESCE(MAX(created_at), '') FROM methods`).Scan(&newest); err != nil {
+		var newest int64
+		if err := tx.QueryRow(`SELECT COALESCE(MAX(created), 0) FROM methods`).Scan(&newest); err != nil {
 			return nil, err
 		}
-		id, created := idPrefix+strings.ToLower(rand.Text()[:16]), timeAfter(newest)
-		if _, err := tx.Exec(`INSERT INTO methods (id, name, search, created_at, updated_at) VALUES ($1, $2, '', $3, $3)`, id, name, created); err != nil {
+		id, created := idPrefix+strings.ToLower(rand.Text()[:16]), max(time.Now().UnixMicro(), newest+1)
+		if _, err := tx.Exec(`INSERT INTO methods (id, name, search, created, updated_at) VALUES ($1, $2, '', $3, '')`, id, name, created); err != nil {
 			return nil, err
 		}
-		return draft.write(tx, id, name, created)
+		return draft.write(tx, id, name, store.Timestamp(time.UnixMicro(created)))
 	})
 }
 

@@ -108,18 +108,18 @@ func (tx Tx) MarkGenerated(uri string) error {
 
 const selectFiles = `SELECT created, id, uri, name, media_type, format, size, kind, origin FROM files JOIN blobs USING (sha256)`
 
-func scanFile(row Row, at *position) (file spec.FileRow, err error) {
+func scanFile(row Row, at *Position) (file spec.FileRow, err error) {
 	var origin []byte
-	if err := row.Scan(&at.created, &at.id, &file.URI, &file.Name, &file.MediaType, &file.Format, &file.Size, &file.Kind, &origin); err != nil {
+	if err := row.Scan(&at.Created, &at.ID, &file.URI, &file.Name, &file.MediaType, &file.Format, &file.Size, &file.Kind, &origin); err != nil {
 		return file, err
 	}
-	file.FileID, file.CreatedAt = at.id, Timestamp(time.UnixMicro(at.created))
+	file.FileID, file.CreatedAt = at.ID, Timestamp(time.UnixMicro(at.Created))
 	return file, json.Unmarshal(origin, &file.Origin)
 }
 
 // File describes the file at uri, or returns [ErrNotFound].
 func (tx Tx) File(uri string) (spec.FileRow, error) {
-	file, err := scanFile(tx.QueryRow(selectFiles+` WHERE uri = $1`, uri), new(position))
+	file, err := scanFile(tx.QueryRow(selectFiles+` WHERE uri = $1`, uri), new(Position))
 	return file, notFound(err)
 }
 
@@ -134,18 +134,18 @@ func (tx Tx) FileData(uri string) ([]byte, error) {
 
 // ListFiles returns a page of files, newest first.
 func (tx Tx) ListFiles(query spec.FileQuery) (*spec.Page[spec.FileRow], error) {
-	var f filter
-	f.add("kind <> ?", string(Intermediate))
+	var f Filter
+	f.Add("kind <> ?", string(Intermediate))
 	if query.Kind != "" {
-		f.add("kind = ?", string(query.Kind))
+		f.Add("kind = ?", string(query.Kind))
 	}
 	if query.MethodID != "" {
-		f.add("method_id = ?", query.MethodID)
+		f.Add("method_id = ?", query.MethodID)
 	}
 	if query.Text != "" {
 		// Unlike LIKE, this gives no character a meaning of its own.
-		f.add("replace(folded_name, ?, '') <> folded_name", strings.ToLower(query.Text))
+		f.Add("replace(folded_name, ?, '') <> folded_name", strings.ToLower(query.Text))
 	}
 	addOneOf(&f, "format", query.Formats)
-	return listPage(tx, selectFiles, f, query.Paging, scanFile)
+	return ListPage(tx, selectFiles, f, query.Paging, scanFile)
 }

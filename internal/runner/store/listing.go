@@ -18,14 +18,14 @@ const (
 // Timestamp writes a time as the run API does. Timestamps sort as their times do.
 func Timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000Z") }
 
-// A filter builds the conditions of a query.
-type filter struct {
+// A Filter builds the conditions of a query.
+type Filter struct {
 	conditions []string
 	args       []any
 }
 
-// add appends a condition in which each ? stands for one of args.
-func (f *filter) add(condition string, args ...any) {
+// Add appends a condition in which each ? stands for one of args.
+func (f *Filter) Add(condition string, args ...any) {
 	for _, arg := range args {
 		f.args = append(f.args, arg)
 		condition = strings.Replace(condition, "?", "$"+strconv.Itoa(len(f.args)), 1)
@@ -34,7 +34,7 @@ func (f *filter) add(condition string, args ...any) {
 }
 
 // addOneOf requires column to be one of values, if there are any.
-func addOneOf[T ~string](f *filter, column string, values []T) {
+func addOneOf[T ~string](f *Filter, column string, values []T) {
 	if len(values) == 0 {
 		return
 	}
@@ -42,18 +42,19 @@ func addOneOf[T ~string](f *filter, column string, values []T) {
 	for i, value := range values {
 		args[i] = string(value)
 	}
-	f.add(column+" IN (?"+strings.Repeat(", ?", len(values)-1)+")", args...)
+	f.Add(column+" IN (?"+strings.Repeat(", ?", len(values)-1)+")", args...)
 }
 
-// A position is a row's place in a listing, which runs from the newest row.
-type position struct {
-	created int64
-	id      string
+// A Position is a row's place in a listing, which runs from the newest row.
+type Position struct {
+	// Created is in microseconds since 1970.
+	Created int64
+	ID      string
 }
 
-// listPage returns one page of a query on a table with created and id columns.
+// ListPage returns one page of a query on a table with created and id columns.
 // Its cost does not depend on how far into the listing the page is.
-func listPage[T any](tx Tx, query string, f filter, paging spec.Paging, scan func(Row, *position) (T, error)) (*spec.Page[T], error) {
+func ListPage[T any](tx Tx, query string, f Filter, paging spec.Paging, scan func(Row, *Position) (T, error)) (*spec.Page[T], error) {
 	if paging.Limit < 0 {
 		return nil, spec.Problemf(spec.RequestInvalid, "The limit must be positive.").At(spec.Location{Field: "limit"})
 	}
@@ -65,14 +66,14 @@ func listPage[T any](tx Tx, query string, f filter, paging spec.Paging, scan fun
 			return nil, spec.Problemf(spec.RequestInvalid, "The cursor is not one that this listing gave.").
 				At(spec.Location{Field: "cursor"}).Next("Pass next_cursor as it came, or leave it out to start again.")
 		}
-		f.add("(created, id) < (?, ?)", created, id)
+		f.Add("(created, id) < (?, ?)", created, id)
 	}
 	if len(f.conditions) > 0 {
 		query += " WHERE " + strings.Join(f.conditions, " AND ")
 	}
-	var positions []position
+	var positions []Position
 	items, err := Collect(tx, func(row Row) (T, error) {
-		var at position
+		var at Position
 		item, err := scan(row, &at)
 		positions = append(positions, at)
 		return item, err
@@ -81,5 +82,5 @@ func listPage[T any](tx Tx, query string, f filter, paging spec.Paging, scan fun
 		return &spec.Page[T]{Items: items}, err
 	}
 	last := positions[limit-1]
-	return &spec.Page[T]{Items: items[:limit], NextCursor: new(fmt.Sprintf("%d.%s", last.created, last.id))}, nil
+	return &spec.Page[T]{Items: items[:limit], NextCursor: new(fmt.Sprintf("%d.%s", last.Created, last.ID))}, nil
 }

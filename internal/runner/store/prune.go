@@ -10,7 +10,7 @@ import (
 // EndedBefore lists the runs that ended before a time.
 func (tx Tx) EndedBefore(cutoff time.Time) (ids []string, err error) {
 	runs, err := Collect(tx, func(row Row) (spec.Run, error) {
-		run, err := scanRun(row, new(position))
+		run, err := scanRun(row, new(Position))
 		return spec.Run{ID: run.ID, FinishedAt: run.FinishedAt}, err
 	}, `SELECT created, id, run FROM runs WHERE created < $1`, cutoff.UnixMicro())
 	for _, run := range runs {

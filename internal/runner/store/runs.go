@@ -37,17 +37,17 @@ func (tx Tx) AddRun(run *spec.Run, order Order) error {
 
 // Run returns a run, or [ErrNotFound].
 func (tx Tx) Run(id string) (*spec.Run, error) {
-	run, err := scanRun(tx.QueryRow(`SELECT created, id, run FROM runs WHERE id = $1`, id), new(position))
+	run, err := scanRun(tx.QueryRow(`SELECT created, id, run FROM runs WHERE id = $1`, id), new(Position))
 	return &run, notFound(err)
 }
 
-func scanRun(row Row, at *position) (run spec.Run, err error) {
+func scanRun(row Row, at *Position) (run spec.Run, err error) {
 	var document []byte
-	if err := row.Scan(&at.created, &at.id, &document); err != nil {
+	if err := row.Scan(&at.Created, &at.ID, &document); err != nil {
 		return run, err
 	}
 	if err := json.Unmarshal(document, &run); err != nil {
-		return run, fmt.Errorf("%w (run %s)", errDamaged, at.id)
+		return run, fmt.Errorf("%w (run %s)", errDamaged, at.ID)
 	}
 	return run, nil
 }
@@ -89,10 +89,10 @@ func (tx Tx) CountStall(id string, lastStep time.Time) (int, error) {
 
 // ListRuns returns a page of runs, newest first.
 func (tx Tx) ListRuns(query spec.RunQuery) (*spec.Page[spec.Run], error) {
-	var f filter
+	var f Filter
 	if query.MethodID != "" {
-		f.add("method_id = ?", query.MethodID)
+		f.Add("method_id = ?", query.MethodID)
 	}
 	addOneOf(&f, "status", query.Statuses)
-	return listPage(tx, `SELECT created, id, run FROM runs`, f, query.Paging, scanRun)
+	return ListPage(tx, `SELECT created, id, run FROM runs`, f, query.Paging, scanRun)
 }
