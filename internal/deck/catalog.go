@@ -19,6 +19,9 @@ const (
 	EnginePDF     = "reportlab-pdf"         // writes a PDF
 )
 
+// LinkupDeep is the model that stands for Linkup's deep search.
+const LinkupDeep = "linkup-deep"
+
 // A listing is a model that a method may name. A zero price is unknown, and an
 // empty provider means that only the hosted runner serves it.
 type listing struct {
@@ -120,7 +123,7 @@ var catalog = []listing{
 	{spec.CategoryImgGen, "gemini", "gemini-2.5-flash-image", llm.Price{Input: 0.3, Output: 30}},
 
 	{spec.CategorySearch, "linkup", "linkup-standard", llm.Price{Call: 0.00587}},
-	{spec.CategorySearch, "linkup", "linkup-deep", llm.Price{Call: 0.05867}},
+	{spec.CategorySearch, "linkup", LinkupDeep, llm.Price{Call: 0.05867}},
 	{spec.CategorySearch, "exa", "exa", llm.Price{}},
 	{spec.CategorySearch, "searxng", "searxng", llm.Price{}},
 

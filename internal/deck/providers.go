@@ -103,7 +103,7 @@ var providers = []Provider{
 	{Name: "ollama", API: OpenAI, URL: "http://127.0.0.1:11434/v1", gateway: true},
 	{
 		Name: "linkup", API: Linkup, URL: "https://api.linkup.so/v1", KeyVariable: "LINKUP_API_KEY",
-		search: [...]string{general: "linkup-standard", premium: "linkup-deep"},
+		search: [...]string{general: "linkup-standard", premium: LinkupDeep},
 	},
 	{
 		Name: "exa", API: Exa, URL: "https://api.exa.ai", KeyVariable: "EXA_API_KEY",

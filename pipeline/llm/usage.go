@@ -79,16 +79,23 @@ func (p *Price) Charge(u Usage) Usage {
 	return u
 }
 
+// ChargeFailure fills in the cost of a call that failed after it was answered, and returns err.
+func (p *Price) ChargeFailure(err error) error {
+	if failure, ok := errors.AsType[*Error](err); ok && failure.Usage.Calls > 0 {
+		failure.Usage = p.Charge(failure.Usage)
+	}
+	return err
+}
+
 // Priced returns a model whose usage carries its cost, on failures too.
 func Priced(model Model, price *Price) Model {
 	return ModelFunc(func(ctx context.Context, request Request) (*Response, error) {
 		response, err := model.Generate(ctx, request)
-		if err == nil {
-			response.Usage = price.Charge(response.Usage)
-		} else if failure, ok := errors.AsType[*Error](err); ok && failure.Usage.Calls > 0 {
-			failure.Usage = price.Charge(failure.Usage)
+		if err != nil {
+			return nil, price.ChargeFailure(err)
 		}
-		return response, err
+		response.Usage = price.Charge(response.Usage)
+		return response, nil
 	})
 }
 

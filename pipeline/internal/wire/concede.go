@@ -1,0 +1,104 @@
+package wire
+
+import (
+	"errors"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pipelain/pipelain-mcp/pipeline/llm"
+)
+
+// Concessions are the parts of a request that a server has refused, and that a
+// call can do without. Servers differ too much, and change too often, for a
+// table of them to stay right.
+type Concessions uint32
+
+// The concessions.
+const (
+	NoSampling Concessions = 1 << iota // neither temperature nor top_p
+	NoSeed
+	NoEffort
+	NoSchema   // the schema goes in the prompt
+	NoJSONMode // and the server is not told that JSON is wanted
+	// FirstOwn is the first of a provider's own concessions.
+	FirstOwn
+)
+
+// schemaBound are the concessions that may be due to one schema, and not to the server.
+const schemaBound = NoSchema | NoJSONMode
+
+// Has reports whether the concession has been made.
+func (c Concessions) Has(concession Concessions) bool { return c&concession != 0 }
+
+// A Rule makes a concession when the request Uses the feature and its refusal holds one of the Words.
+type Rule struct {
+	Concede Concessions
+	Uses    bool
+	Words   []string
+}
+
+// CommonRules are the rules that hold for every provider.
+func CommonRules(request llm.Request) []Rule {
+	settings := request.Settings
+	return []Rule{
+		{NoSchema, request.Schema != nil, []string{"schema", "response_format", "response format", "output format", "output_config.format", "grammar", "mime type"}},
+		{NoJSONMode, request.Schema != nil, []string{"response_format", "response format", "json_object", "json mode", "mime type"}},
+		{NoSampling, settings.Temperature != nil || settings.TopP != nil, []string{"temperature", "top_p"}},
+		{NoSeed, settings.Seed != nil, []string{"seed"}},
+		{NoEffort, settings.Effort != "" || settings.ReasoningBudget > 0, []string{"reasoning", "thinking", "effort"}},
+	}
+}
+
+// A Negotiator remembers what one model has needed, so that it is refused once and not on every call.
+type Negotiator struct {
+	always   atomic.Uint32
+	bySchema sync.Map // schema text to Concessions
+}
+
+// Send sends a request, and again with one more concession each time that the
+// server refuses it for a reason that the rules know. A refusal costs nothing.
+func (n *Negotiator) Send(request llm.Request, rules func(llm.Request) []Rule, send func(Concessions) (*llm.Response, error)) (*llm.Response, error) {
+	known := Concessions(n.always.Load())
+	if request.Schema != nil {
+		if bound, ok := n.bySchema.Load(string(request.Schema.JSON)); ok {
+			known |= bound.(Concessions)
+		}
+	}
+	for made := known; ; {
+		response, err := send(made)
+		if err == nil {
+			n.remember(request, known, made)
+			return response, nil
+		}
+		next := concession(err, made, rules(request))
+		if next == 0 {
+			return nil, err
+		}
+		made |= next
+	}
+}
+
+func (n *Negotiator) remember(request llm.Request, known, made Concessions) {
+	if made == known {
+		return
+	}
+	n.always.Or(uint32(made &^ schemaBound))
+	if made.Has(schemaBound) {
+		n.bySchema.Store(string(request.Schema.JSON), made&schemaBound)
+	}
+}
+
+func concession(err error, made Concessions, rules []Rule) Concessions {
+	failure, ok := errors.AsType[*llm.Error](err)
+	if !ok || failure.Status == 0 || failure.Kind != llm.ErrRejected && failure.Kind != llm.ErrUnknownModel {
+		return 0
+	}
+	message := strings.ToLower(failure.Message)
+	for _, rule := range rules {
+		if rule.Uses && !made.Has(rule.Concede) && mentions(message, rule.Words) {
+			return rule.Concede
+		}
+	}
+	return 0
+}
