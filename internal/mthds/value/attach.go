@@ -15,12 +15,17 @@ type Attachments struct {
 	Images, Documents []*Content
 }
 
-// Render renders a prompt. Each image or document that it prints is attached, and
-// "[Image 1]" or "[Document 1]" stands in its place. A nil template gives "".
+// Render renders a prompt in the [Attachments.Env] of vars. A nil template gives "".
 func (a *Attachments) Render(t *ir.Template, vars Vars, style ir.Style) (string, error) {
 	if t == nil {
 		return "", nil
 	}
+	return RenderEnv(t, a.Env(vars, style))
+}
+
+// Env returns what a prompt is given to read vars. Each image or document that it
+// prints is attached, and "[Image 1]" or "[Document 1]" stands in its place.
+func (a *Attachments) Env(vars Vars, style ir.Style) template.Env {
 	shown := make(Vars, len(vars))
 	for name, content := range vars {
 		marked, _ := rewrite(content, nil, func(c *Content, _ *place) *Content {
@@ -33,7 +38,7 @@ func (a *Attachments) Render(t *ir.Template, vars Vars, style ir.Style) (string,
 		})
 		shown[name] = marked.(*Content)
 	}
-	return Render(t, shown, style)
+	return shown.Env(style)
 }
 
 func isMarked(v template.Value) bool {

@@ -63,6 +63,14 @@ func (c *Content) List() []*Content {
 	return items
 }
 
+// Len is the length of what [Content.List] returns.
+func (c *Content) Len() int {
+	if !c.list {
+		return 1
+	}
+	return len(c.values)
+}
+
 // Holds reports whether c is a single value with the content of that native concept.
 func (c *Content) Holds(code ir.NativeCode) bool { return !c.list && c.Concept.Holds == code }
 

@@ -24,6 +24,13 @@ func (vars Vars) Env(style ir.Style) template.Env {
 	return env
 }
 
+// SetCount lets a prompt read, as _nb_output, how many values it is to ask for.
+func SetCount(env template.Env, output ir.Spec) {
+	if output.Count > 0 {
+		env.Vars["_nb_output"] = template.Int(output.Count)
+	}
+}
+
 // RenderEnv renders a template, and gives its failure as a problem with a place in the method.
 func RenderEnv(t *ir.Template, env template.Env) (string, error) {
 	text, err := t.Parsed.Render(env)

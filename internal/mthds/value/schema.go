@@ -93,7 +93,7 @@ func (w *schemaWriter) concept(concept *ir.Concept, title string) *template.Dict
 
 // isMeasure reports whether the field is a verdict's probability or position, which a chat model does not measure.
 func isMeasure(owner *ir.Concept, field *ir.Field) bool {
-	return field.Min != nil && !field.Required && owner.Holds != ir.Image
+	return field.Min != nil && !field.Required && (owner.Holds == ir.YesNo || owner.Holds == ir.Choice || owner.Holds == ir.Rating)
 }
 
 func (w *schemaWriter) field(owner *ir.Concept, field *ir.Field) *template.Dict {
