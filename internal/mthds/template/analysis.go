@@ -3,7 +3,7 @@ package template
 // Analysis is what a template reads and uses. Each list is in source order, and every offset is a
 // byte offset into the source as it was given to Parse.
 type Analysis struct {
-	// Reads holds each read of a name that the template does not bind and that is not a Jinja global,
+	// Reads holds each read of a name that the template does not bind, except a call of a Jinja global,
 	// and each read through a variable that can be traced to one (see Read.Via).
 	Reads []Read
 	// Private holds each _-led attribute reached with a dot, except the four that inputs offer.
@@ -61,9 +61,3 @@ type Step struct {
 	Field       string
 	Offset, End int
 }
-
-// Filters lists the filters of a category, and Tests the tests, in order, for suggestions.
-func Filters(category Category) []string { return nil }
-
-// Tests lists the names of the tests, in order.
-func Tests() []string { return nil }

@@ -3,7 +3,6 @@ package template
 import (
 	"iter"
 	"math"
-	"strconv"
 )
 
 // Dict is a mapping that keeps its keys in the order they were first set. The zero Dict is empty.
@@ -54,4 +53,57 @@ func (d *Dict) at(hash Value) (Value, bool) {
 	return nil, false
 }
 
-var _, _ = math.Abs, strconv.Itoa
+// compositeKey stands for a tuple, a date or a time as a key.
+type compositeKey string
+
+func (compositeKey) TypeName() string { return "key" }
+
+// hashKey returns a comparable value that is the same for keys that Python finds equal.
+func (s *state) hashKey(v Value) Value {
+	switch v := v.(type) {
+	case String:
+		s.scan(string(v))
+		return v
+	case Markup:
+		return s.hashKey(String(v))
+	case Bool:
+		n, _ := integer(v)
+		return Int(n)
+	case Float:
+		if n, ok := wholeNumber(float64(v)); ok && float64(v) == math.Trunc(float64(v)) {
+			return n
+		}
+		return v
+	case Int, None, duration:
+		return v
+	case undefined:
+		s.use(v)
+		return undefined{}
+	case Date, Time, DateTime:
+		return compositeKey(s.repr(v))
+	case Tuple:
+		s.enter()
+		defer s.leave()
+		keys := make(Tuple, len(v))
+		for i, item := range v {
+			s.spend(costNode)
+			keys[i] = s.hashKey(item)
+		}
+		return compositeKey(s.repr(keys))
+	}
+	panic(s.errorf("a %s cannot be a key: use a string or a number, such as one of its fields", v.TypeName()))
+}
+
+func (s *state) setKey(d *Dict, key, v Value) {
+	s.spend(costElement)
+	d.put(s.hashKey(key), key, v)
+}
+
+// pairs returns the keys and values of d as tuples.
+func (s *state) pairs(d *Dict) List {
+	pairs := s.newList(d.Len())
+	for k, v := range d.All() {
+		pairs = append(pairs, Tuple{k, v})
+	}
+	return pairs
+}

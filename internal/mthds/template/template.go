@@ -3,6 +3,11 @@
 // one Template may be rendered from many goroutines. docs/templates.md lists its limits.
 package template
 
+import (
+	"errors"
+	"strings"
+)
+
 // Category selects a template's added filters and its whitespace and escaping settings.
 type Category string
 
@@ -52,41 +57,92 @@ type Env struct {
 }
 
 // Template is a parsed template.
-type Template struct{}
+type Template struct {
+	source  source
+	dialect dialect
+	body    []stmt
+}
 
 // Parse parses a template. Its error is an [*Error] of [KindSyntax]: unknown filters, unknown tests
 // and includes are reported by [Template.Analyze], and fail when rendered.
-func Parse(source string, category Category) (*Template, error) { return &Template{}, nil }
-
-// ParseExpression parses source as the template `{{ source }}`, with offsets into source.
-func ParseExpression(source string, category Category) (*Template, error) { return &Template{}, nil }
-
-// Render renders the template. Its error is an [*Error].
-func (t *Template) Render(env Env) (string, error) {
-	return "", &Error{Kind: KindRender, Message: "the template engine is not built yet"}
+func Parse(source string, category Category) (_ *Template, err error) {
+	t := &Template{dialect: dialectOf(category)}
+	defer t.catch(&err)
+	if len(source) > maxSource {
+		return nil, syntaxError(0, "the template is larger than %d MiB: pass long text as an input", maxSource>>20)
+	}
+	t.source = rewrite(source, t.dialect.sigils)
+	p := &parser{lexer: lexer{src: strings.TrimSuffix(t.source.text, "\n"), trimBlocks: t.dialect.trimBlocks}, Template: t}
+	p.tag = p.buffer[:0]
+	t.body, _ = p.statements()
+	return t, nil
 }
 
-// Eval returns the value of a template made by [ParseExpression], with None for an undefined one.
-// For any other template it returns the rendering.
-func (t *Template) Eval(env Env) (Value, error) { s, err := t.Render(env); return String(s), err }
+// ParseExpression parses source as the template `{{ source }}`, with offsets into source.
+func ParseExpression(source string, category Category) (*Template, error) {
+	const opener = "{{ "
+	t, err := Parse(opener+source+" }}", category)
+	if e, ok := errors.AsType[*Error](err); ok {
+		e.Offset = min(max(e.Offset-len(opener), 0), len(source))
+		return nil, e
+	}
+	t.source.shift(-len(opener))
+	return t, nil
+}
 
-// Analyze reports what the template reads and uses, without rendering it.
-func (t *Template) Analyze() Analysis { return Analysis{} }
+// Render renders the template. Its error is an [*Error].
+func (t *Template) Render(env Env) (_ string, err error) {
+	defer t.catch(&err)
+	s := t.start(env)
+	s.run(t.body)
+	return s.out.String(), nil
+}
+
+// Eval returns the value of a template that is one expression, with None for an undefined value.
+// For any other template it returns the rendering.
+func (t *Template) Eval(env Env) (_ Value, err error) {
+	defer t.catch(&err)
+	s := t.start(env)
+	if len(t.body) == 1 {
+		if only, ok := t.body[0].(*printStmt); ok {
+			return s.export(s.eval(only.value)), nil
+		}
+	}
+	s.run(t.body)
+	return String(s.out.String()), nil
+}
+
+// start prepares a rendering. As in Jinja, an unknown filter or test fails it at once unless it is under an if.
+func (t *Template) start(env Env) *state {
+	for _, fault := range t.walk().Faults {
+		if !fault.Conditional {
+			panic(fault.Error)
+		}
+	}
+	top := &scope{}
+	return &state{env: env, dialect: &t.dialect, autoescape: t.dialect.autoescape, fuel: budget, top: top, scope: top, out: &strings.Builder{}}
+}
+
+// catch is deferred by each entry point: it returns the *Error that the engine panicked with.
+func (t *Template) catch(err *error) {
+	switch e := recover().(type) {
+	case nil:
+	case *Error:
+		e.Offset = t.source.original(e.Offset)
+		*err = e
+	default:
+		panic(e)
+	}
+}
 
 // Str is Python's str(v).
-func Str(v Value) (string, error) { return "", nil }
+func Str(v Value) (_ string, err error) {
+	defer new(Template).catch(&err)
+	return (&state{fuel: budget}).str(v), nil
+}
 
 // Repr is Python's repr(v).
-func Repr(v Value) (string, error) { return "", nil }
-
-// FormatFloat is Python's repr of a float: 2.0, 1e+16, nan.
-func FormatFloat(f float64) string { return "" }
-
-// EscapeHTML escapes & < > ' and " as Jinja does.
-func EscapeHTML(s string) string { return s }
-
-// MarkdownToHTML converts CommonMark with tables, strikethrough and autolinks. Raw HTML is escaped.
-func MarkdownToHTML(source string) string { return source }
-
-// FromJSON converts a JSON document, keeping the order of keys and the difference between 2 and 2.0.
-func FromJSON(data []byte) (Value, error) { return None{}, nil }
+func Repr(v Value) (_ string, err error) {
+	defer new(Template).catch(&err)
+	return (&state{fuel: budget}).repr(v), nil
+}

@@ -74,7 +74,7 @@ func (Time) TypeName() string { return "time" }
 func (DateTime) TypeName() string { return "datetime" }
 
 // Object is a value of the host's, such as an MTHDS content. It is true, unless it is an empty
-// [Sequence]. It may also be an [Input], an [ImageHolder] or an [HTMLer].
+// [Sequence] or a false [Truther]. It may also be an [Input], an [ImageHolder] or an [HTMLer].
 type Object interface {
 	Value
 	// Fields lists the names that Attr answers to, in order, without the _-led ones.
@@ -100,6 +100,12 @@ type Sequence interface {
 	Object
 	// Items returns the elements, or false if this object is not a list after all.
 	Items() ([]Value, bool)
+}
+
+// Truther is an Object that may be false. It still counts as present for @?x.
+type Truther interface {
+	Object
+	Truth() bool
 }
 
 // ImageHolder is an Object that the with_images filter accepts.

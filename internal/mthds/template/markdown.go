@@ -1,0 +1,85 @@
+package template
+
+import (
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	extast "github.com/yuin/goldmark/extension/ast"
+	mdparser "github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/renderer"
+	"github.com/yuin/goldmark/renderer/html"
+	mdtext "github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+// MarkdownToHTML converts CommonMark with tables, strikethrough and autolinks. Raw HTML is escaped.
+func MarkdownToHTML(source string) string {
+	var page strings.Builder
+	writeMarkdown(&page, source)
+	return page.String()
+}
+
+func writeMarkdown(w io.Writer, source string) {
+	_ = markdownConverter().Convert([]byte(source), w) // only w can fail, and its owner knows when it has
+}
+
+// cappedBuilder keeps text until there is no room, after which room is negative.
+type cappedBuilder struct {
+	text strings.Builder
+	room int
+}
+
+func (b *cappedBuilder) Write(p []byte) (int, error) {
+	if b.room -= len(p); b.room < 0 {
+		return 0, io.ErrShortWrite
+	}
+	return b.text.Write(p)
+}
+
+// markdownConverter has goldmark's parsers except the two for raw HTML, which therefore stays text.
+var markdownConverter = sync.OnceValue(func() goldmark.Markdown {
+	without := func(parsers []util.PrioritizedValue, unwanted any) []util.PrioritizedValue {
+		return slices.DeleteFunc(parsers, func(p util.PrioritizedValue) bool { return p.Value == unwanted })
+	}
+	nothing := regexp.MustCompile(`^[^\s\S]`)
+	return goldmark.New(
+		goldmark.WithParser(mdparser.NewParser(
+			mdparser.WithBlockParsers(without(mdparser.DefaultBlockParsers(), mdparser.NewHTMLBlockParser())...),
+			mdparser.WithInlineParsers(without(mdparser.DefaultInlineParsers(), mdparser.NewRawHTMLParser())...),
+			mdparser.WithInlineParsers(util.Prioritized(strikethrough{extension.NewStrikethroughParser()}, 500)),
+			mdparser.WithParagraphTransformers(mdparser.DefaultParagraphTransformers()...),
+		)),
+		goldmark.WithExtensions(
+			extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignStyle)),
+			extension.NewLinkify(extension.WithLinkifyWWWRegexp(nothing), extension.WithLinkifyEmailRegexp(nothing)),
+		),
+		goldmark.WithRendererOptions(html.WithXHTML(), renderer.WithNodeRenderers(util.Prioritized(strikethrough{}, 500))),
+	)
+})
+
+// strikethrough takes two tildes where goldmark takes one too, and writes <s> where goldmark writes <del>.
+type strikethrough struct{ mdparser.InlineParser }
+
+func (s strikethrough) Parse(parent ast.Node, block mdtext.Reader, context mdparser.Context) ast.Node {
+	if line, _ := block.PeekLine(); len(line) < 2 || line[1] != '~' {
+		return nil
+	}
+	return s.InlineParser.Parse(parent, block, context)
+}
+
+func (strikethrough) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
+	r.Register(extast.KindStrikethrough, func(w util.BufWriter, _ []byte, _ ast.Node, entering bool) (ast.WalkStatus, error) {
+		tag := "</s>"
+		if entering {
+			tag = "<s>"
+		}
+		_, err := w.WriteString(tag)
+		return ast.WalkContinue, err
+	})
+}
