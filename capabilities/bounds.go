@@ -1,0 +1,117 @@
+package capabilities
+
+import (
+	"encoding/json"
+	"maps"
+	"math"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// Bounds are what the caller can take. A terminal has none, which is the zero value.
+type Bounds struct {
+	// Bytes is the room for the large part of a result, as compact JSON.
+	Bytes int
+	// Wait is the longest that a call may wait for a run.
+	Wait time.Duration
+}
+
+// HostBounds fit every MCP host. A result travels twice, as text and as
+// structure, and hosts cut one that passes about 35,000 characters; Codex gives
+// up on a call after 300 seconds.
+func HostBounds() Bounds { return Bounds{Bytes: 13_000, Wait: 240 * time.Second} }
+
+// share is the room for a part that may take 1/n of a result.
+func (b Bounds) share(n int) int {
+	if b.Bytes == 0 {
+		return math.MaxInt
+	}
+	return b.Bytes / n
+}
+
+// fitting returns the first items whose JSON fits in room, at least one, and how many are left out.
+func fitting[T any](items []T, room int) (kept []T, omitted int) {
+	for i, item := range items {
+		if room -= len(marshal(item)) + 1; room < 0 && i > 0 {
+			return items[:i], len(items) - i
+		}
+	}
+	return items, 0
+}
+
+// ellipsis shortens text to at most limit code points.
+func ellipsis(text string, limit int) string {
+	if utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	return string([]rune(text)[:limit-1]) + "…"
+}
+
+// errorsOmitted is the member of a trimmed problem that counts the findings left out.
+const errorsOmitted = "errors_omitted"
+
+// trimProblem returns a copy of a problem that is small enough for a host to show whole.
+func (w *Workshop) trimProblem(problem *spec.Problem) *spec.Problem {
+	if problem == nil || w.Bounds.Bytes == 0 {
+		return problem
+	}
+	trimmed := *problem
+	trimmed.Title = ellipsis(problem.Title, 300)
+	trimmed.Detail = ellipsis(problem.Detail, 2000)
+	trimmed.Message = ellipsis(problem.Message, 800)
+	trimmed.NextStep.Detail = ellipsis(problem.NextStep.Detail, 800)
+	trimmed.Params = trimParams(problem.Params)
+	trimmed.Location = trimLocation(problem.Location)
+	trimmed.RunError = w.trimProblem(problem.RunError)
+	trimmed.Extra = trimParams(problem.Extra)
+	var omitted int
+	if trimmed.Errors, omitted = w.trimItems(problem.Errors, w.Bounds.share(4)); omitted > 0 {
+		trimmed.Extra = trimmed.Extra.With(errorsOmitted, omitted)
+	}
+	return &trimmed
+}
+
+// trimItems returns the first findings that fit in room, each shortened, and how many are left out.
+func (w *Workshop) trimItems(items []spec.Item, room int) (kept []spec.Item, omitted int) {
+	if w.Bounds.Bytes == 0 {
+		return items, 0
+	}
+	trimmed := slices.Clone(items)
+	for i := range trimmed {
+		item := &trimmed[i]
+		item.Detail, item.Params, item.Location = ellipsis(item.Detail, 800), trimParams(item.Params), trimLocation(item.Location)
+		item.Suggestions, _ = fitting(item.Suggestions, 500)
+		if len(item.SuggestedFix) > 2000 {
+			item.SuggestedFix = nil
+		}
+	}
+	return fitting(trimmed, room)
+}
+
+func trimParams(params spec.Params) spec.Params {
+	const maxParams, paramRoom = 20, 600
+	if params == nil {
+		return nil
+	}
+	trimmed := spec.Params{}
+	for _, name := range slices.Sorted(maps.Keys(params))[:min(len(params), maxParams)] {
+		value, _ := shrink(string(params[name]), paramRoom)
+		trimmed[ellipsis(name, 100)] = json.RawMessage(value)
+	}
+	return trimmed
+}
+
+func trimLocation(location *spec.Location) *spec.Location {
+	if location == nil {
+		return nil
+	}
+	trimmed := *location
+	for _, text := range []*string{&trimmed.Pipe, &trimmed.Input, &trimmed.Field, &trimmed.File} {
+		*text = ellipsis(*text, 300)
+	}
+	trimmed.Path, _ = fitting(trimmed.Path, 600)
+	return &trimmed
+}

@@ -1,0 +1,85 @@
+package capabilities
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Inputs and outputs pass through as JSON text, which keeps the order of their
+// keys and the digits of their numbers. These helpers build such text.
+
+// marshal encodes a value of one of our own types, compactly and without HTML escapes.
+func marshal(value any) json.RawMessage {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		panic(fmt.Sprintf("encoding %T: %v", value, err))
+	}
+	return bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
+}
+
+func quote(text string) string { return string(marshal(text)) }
+
+// An object collects members whose values are JSON text.
+type object []string
+
+func (o *object) add(name, value string) { *o = append(*o, quote(name)+":"+value) }
+
+func (o object) String() string { return "{" + strings.Join(o, ",") + "}" }
+
+func objectOf(name, value string) string { return "{" + quote(name) + ":" + value + "}" }
+
+func arrayOf(items []string) string { return "[" + strings.Join(items, ",") + "]" }
+
+// memberOf looks a name up literally, where gjson's Get would read it as a path.
+func memberOf(value gjson.Result, name string) gjson.Result {
+	if value.IsObject() {
+		for key, member := range value.ForEach {
+			if key.Str == name {
+				return member
+			}
+		}
+	}
+	return gjson.Result{}
+}
+
+func keysOf(value gjson.Result) []string {
+	var keys []string
+	if value.IsObject() {
+		for key := range value.ForEach {
+			keys = append(keys, key.Str)
+		}
+	}
+	return keys
+}
+
+// mapMembers returns an object with each member's value replaced.
+func mapMembers(value gjson.Result, replace func(name string, member gjson.Result) (string, error)) (string, error) {
+	var mapped object
+	for key, member := range value.ForEach {
+		replaced, err := replace(key.Str, member)
+		if err != nil {
+			return "", err
+		}
+		mapped.add(key.Str, replaced)
+	}
+	return mapped.String(), nil
+}
+
+// mapItems returns an array with each item replaced.
+func mapItems(value gjson.Result, replace func(index int, item gjson.Result) (string, error)) (string, error) {
+	var mapped []string
+	for i, item := range value.Array() {
+		replaced, err := replace(i, item)
+		if err != nil {
+			return "", err
+		}
+		mapped = append(mapped, replaced)
+	}
+	return arrayOf(mapped), nil
+}

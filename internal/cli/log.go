@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pipelain/pipelain-mcp/capabilities"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+func logCommand(app *app) *cobra.Command {
+	var request capabilities.RunResultsRequest
+	cmd := &cobra.Command{
+		Use:   "log [RUN_ID]",
+		Short: "Show each step of a run, with its prompts and replies",
+		Long:  "Show each step of a run, with its prompts and replies. The default is the latest run.",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx := cmd.Context()
+			if len(args) == 0 {
+				latest := capabilities.ListRunsRequest{PageArguments: capabilities.PageArguments{Limit: new(1)}}
+				list := capabilities.Call(ctx, app.workshop(), (*capabilities.Workshop).ListRuns, latest)
+				if len(list.Runs) == 0 {
+					return app.report(ctx, list, false, func() { app.notef("There are no runs yet.") })
+				}
+				args = []string{list.Runs[0].RunID}
+			}
+			request.RunID = args[0]
+			result := capabilities.Call(ctx, app.workshop(), (*capabilities.Workshop).RunResults, request)
+			var steps []spec.Step
+			if result.Problem == nil {
+				if err := json.Unmarshal(result.Steps, &steps); err != nil {
+					return err
+				}
+			}
+			return app.report(ctx, result, true, func() {
+				for _, step := range steps {
+					app.showStep(step)
+				}
+				app.printf("%s", result.Summary)
+			})
+		},
+	}
+	request.Step = cmd.Flags().String("step", "*", "only this `STEP`: a pipe code or a path")
+	return cmd
+}
+
+func (a *app) showStep(step spec.Step) {
+	a.printf("%s  %s (%s)  %s", step.Path, step.PipeCode, step.PipeType, step.Status)
+	section := func(label, text string) {
+		if text != "" {
+			a.printf("  %s:\n    %s", label, strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n    "))
+		}
+	}
+	reply := ""
+	for _, call := range step.Calls {
+		from := call.Usage.Model
+		if call.Usage.Reused {
+			from += ", reused"
+		}
+		section("system", call.System)
+		section("prompt", call.Prompt)
+		section("reply ("+from+")", call.Reply)
+		section("error", call.Error)
+		reply = call.Reply
+	}
+	section("skipped", step.SkipReason)
+	if step.LastFailure != nil && step.LastFailure.Problem != nil {
+		section("failure", step.LastFailure.Problem.Detail)
+	}
+	if output := valueText(step.Output); output != reply {
+		section("output", output)
+	}
+	a.printf("")
+}

@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
+
+	"github.com/pipelain/pipelain-mcp/capabilities"
+	"github.com/pipelain/pipelain-mcp/internal/datafile"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// forever is a wait, in seconds, that a terminal never reaches.
+const forever float64 = math.MaxInt32
+
+func runCommand(app *app) *cobra.Command {
+	var watch, detach bool
+	cmd := &cobra.Command{
+		Use:   "run [METHOD]",
+		Short: "Run a method and print its output",
+		Long: "Run a method and print its output.\n\n" + methodHelp +
+			"\nCtrl-C cancels the run and keeps its finished work. Closing the terminal leaves it running.",
+		Example: "  pipelain-mcp run summarize -i text=@notes.txt\n  pipelain-mcp run invoice -i document=invoice.pdf --watch\n  pipelain-mcp run triage --inputs tickets.toml --dry-run",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request, typed, err := app.runRequest(cmd, args)
+			if err != nil {
+				return err
+			}
+			request.WaitSeconds = new(forever)
+			if detach {
+				*request.WaitSeconds = 0
+			}
+			workshop := app.workshop(typed...)
+			stopWatching := app.watch(&workshop, watch)
+			result := capabilities.Call(cmd.Context(), workshop, (*capabilities.Workshop).Run, request)
+			stopWatching()
+			if result.RunID != "" && !result.IsTerminal && errors.Is(context.Cause(cmd.Context()), errInterrupted) {
+				return app.cancelInterrupted(cmd.Context(), result.RunID)
+			}
+			return app.report(cmd.Context(), result, detach || result.RunStatus == spec.Completed, func() {
+				if detach {
+					app.printf("%s", result.RunID)
+				}
+				app.showRun(&result.Outcome, &result.RunReport)
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringArrayP("input", "i", nil, "an input, as `NAME=VALUE`: text, a number, a file's path, JSON, or @FILE for its text; repeat for a list")
+	flags.String("inputs", "", "a .json or .toml `FILE` of inputs, or - for JSON on standard input")
+	flags.String("pipe", "", "the `PIPE` to run (default: the entry pipe)")
+	flags.Bool("dry-run", false, "use sample values in place of models and code")
+	flags.String("model", "", "use this language `MODEL` for every step")
+	flags.String("reuse-run-id", "", "reuse the unchanged model calls of the run with this `ID`")
+	flags.Int("max-calls", 1000, "stop at this many model calls")
+	flags.Float64("max-cost-usd", 5, "stop before spending more than this")
+	flags.BoolVar(&watch, "watch", false, "show the steps as they run")
+	flags.BoolVar(&detach, "detach", false, "print the run's id and do not wait")
+	cmd.MarkFlagsMutuallyExclusive("watch", "detach")
+	return cmd
+}
+
+// runRequest reads a run's flags, and returns with it all that was typed and may be a path.
+func (a *app) runRequest(cmd *cobra.Command, args []string) (request capabilities.RunRequest, typed []string, err error) {
+	flags := cmd.Flags()
+	request = capabilities.RunRequest{
+		Selector: selectorOf(args...), PipeRef: given(cmd, "pipe", flags.GetString), Model: given(cmd, "model", flags.GetString),
+		ReuseRunID: given(cmd, "reuse-run-id", flags.GetString),
+		MaxCalls:   given(cmd, "max-calls", flags.GetInt), MaxCostUSD: given(cmd, "max-cost-usd", flags.GetFloat64),
+	}
+	request.DryRun, _ = flags.GetBool("dry-run")
+	typed = append(typed, args...)
+	// GetStringArray would pass the values through CSV, which changes some.
+	for _, input := range flags.Lookup("input").Value.(interface{ GetSlice() []string }).GetSlice() {
+		name, text, ok := strings.Cut(input, "=")
+		if !ok || name == "" {
+			return request, nil, usagef("--input needs NAME=VALUE")
+		}
+		request.Overrides = append(request.Overrides, capabilities.Override{Name: name, Text: text})
+		if path := strings.TrimPrefix(text, "@"); a.isFile(path) {
+			typed = append(typed, path)
+		}
+	}
+	switch path := given(cmd, "inputs", flags.GetString); {
+	case path == nil:
+	case *path == "-":
+		request.Inputs, err = a.readStdinJSON()
+	default:
+		request.InputsPath, typed = path, append(typed, *path)
+	}
+	return request, typed, err
+}
+
+func (a *app) readStdinJSON() (json.RawMessage, error) {
+	const limit = 32 << 20
+	data, err := io.ReadAll(io.LimitReader(a.stdin, limit+1))
+	if len(data) > limit {
+		return nil, spec.InvalidArgument("inputs", "file_too_large", "Standard input is over %d MiB.", limit>>20).Next("Give large inputs as files.")
+	}
+	if err == nil {
+		data, err = datafile.JSON(data)
+	}
+	if err != nil {
+		return nil, spec.InvalidArgument("inputs", "not_json", "Standard input cannot be read: %v.", err).Next("Send one JSON object.")
+	}
+	return data, nil
+}
+
+// cancelInterrupted stops the spending of a run whose wait Ctrl-C has ended.
+func (a *app) cancelInterrupted(ctx context.Context, runID string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 15*time.Second)
+	defer cancel()
+	result := capabilities.Call(ctx, a.workshop(), (*capabilities.Workshop).CancelRun, capabilities.RunArgument{RunID: runID})
+	if result.Problem != nil {
+		a.notef("\nRun %s could not be cancelled and goes on. Follow it with `pipelain-mcp runs %[1]s --wait`.", runID)
+	}
+	_ = a.report(ctx, result, true, func() { a.notef("\n%s\n%s", result.Summary, forPerson(result.NextStep)) })
+	return exitInterrupted
+}
+
+// showRun prints a run's output alone on standard output, so that it can be piped, and the rest on standard error.
+func (a *app) showRun(outcome *capabilities.Outcome, run *capabilities.RunReport) {
+	switch {
+	case run.MainStuff != nil:
+		a.printf("%s", valueText(run.MainStuff))
+		a.notef("%s", outcome.Summary)
+	case run.Error != nil:
+		a.notef("Run %s ended as %s.", run.RunID, run.RunStatus)
+		a.reportProblem(run.Error)
+		if outcome.Runner == spec.Local {
+			a.notef("`pipelain-mcp log %s` shows its steps; run again with `--reuse-run-id %[1]s` to keep its finished work.", run.RunID)
+		}
+	case !run.IsTerminal && !run.Degraded:
+		a.notef("%s\nIt goes on: `pipelain-mcp runs %s --wait` waits for it.", outcome.Summary, run.RunID)
+	default:
+		a.notef("%s\n%s", outcome.Summary, forPerson(outcome.NextStep))
+	}
+}
+
+// valueText shows a text as itself, and anything else as JSON.
+func valueText(value json.RawMessage) string {
+	parsed := gjson.ParseBytes(value)
+	if parsed.IsObject() && len(parsed.Map()) == 1 {
+		parsed = parsed.Get("text")
+	}
+	if parsed.Type == gjson.String {
+		return parsed.Str
+	}
+	return indented(value)
+}

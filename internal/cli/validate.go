@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/width"
+
+	"github.com/pipelain/pipelain-mcp/bundle"
+	"github.com/pipelain/pipelain-mcp/capabilities"
+	"github.com/pipelain/pipelain-mcp/internal/datafile"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+func validateCommand(app *app) *cobra.Command {
+	var graph bool
+	cmd := &cobra.Command{
+		Use:   "validate [METHOD...]",
+		Short: "Check methods and show each mistake in its line",
+		Long: "Check methods and show each mistake in its line.\n\n" + methodHelp +
+			"\nSeveral folders are checked one by one; several .mthds files are one method.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			methods := [][]string{args}
+			if slices.ContainsFunc(args, func(arg string) bool { return !isSource(arg) }) {
+				methods = slices.Collect(slices.Chunk(args, 1))
+			}
+			var failure error
+			for _, paths := range methods {
+				if len(methods) > 1 && !app.json {
+					app.printf("# %s", paths[0])
+				}
+				request := capabilities.ValidateRequest{Selector: selectorOf(paths...), GraphPage: &graph}
+				result := capabilities.Call(cmd.Context(), app.workshop(paths...), (*capabilities.Workshop).Validate, request)
+				failure = cmp.Or(app.report(cmd.Context(), result, result.IsValid, func() {
+					app.showFindings(result.Findings, result.Method)
+					app.printf("%s", result.Summary)
+				}), failure)
+			}
+			return failure
+		},
+	}
+	cmd.Flags().BoolVar(&graph, "graph", false, "also write the flowchart "+bundle.FlowchartName)
+	return cmd
+}
+
+const methodHelp = "METHOD is a folder (default: this one), a .mthds file, a saved method's id (mt_x, mt_x@draft, mt_x@3)\nor an address (github.com/owner/repo)."
+
+// showFindings prints each finding as a compiler would, above its source line if method has it.
+func (a *app) showFindings(findings capabilities.Findings, method *bundle.Method) {
+	for i, item := range slices.Concat(findings.Errors, findings.Warnings) {
+		severity := "error: "
+		if i >= len(findings.Errors) {
+			severity = "warning: "
+		}
+		item.Detail = severity + item.Detail
+		quoted := ""
+		if at := item.Location; at != nil && at.File != "" && method != nil && method.Tree != nil {
+			quoted = quoteSource(method.Tree, *at)
+			item.Location = new(*at)
+			item.Location.File = nearPath(filepath.Join(method.Dir, filepath.FromSlash(at.File)))
+		}
+		a.printf("%s%s", capabilities.ItemText(item), quoted)
+	}
+}
+
+// nearPath spells a path from the working directory, if it is below it.
+func nearPath(path string) string {
+	if dir, err := os.Getwd(); err == nil {
+		dir, _ = filepath.EvalSymlinks(dir)
+		if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rel) {
+			return rel
+		}
+	}
+	return path
+}
+
+// quoteSource returns the line at a location and a caret below its column, or "".
+func quoteSource(tree *spec.Tree, at spec.Location) string {
+	const reach = 80 // characters shown on each side of the caret
+	file, _ := tree.File(at.File)
+	text, err := datafile.Text(file.Data)
+	lines := strings.Split(text, "\n")
+	if err != nil || text == "" || at.Line < 1 || at.Line > len(lines) {
+		return ""
+	}
+	line := []rune(lines[at.Line-1])
+	column := min(max(at.Column-1, 0), len(line))
+	from := max(0, column-reach)
+	var indent strings.Builder
+	for _, r := range line[from:column] {
+		switch kind := width.LookupRune(r).Kind(); {
+		case r == '\t':
+			indent.WriteRune(r)
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			indent.WriteString("  ")
+		default:
+			indent.WriteByte(' ')
+		}
+	}
+	return "\n    " + string(line[from:min(len(line), column+reach)]) + "\n    " + indent.String() + "^"
+}

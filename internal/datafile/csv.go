@@ -1,0 +1,229 @@
+package datafile
+
+import (
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/pipelain/pipelain-mcp/internal/nearest"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// CSV returns a table as a JSON array of objects with the given fields. The
+// fields' names find the separator and the header row, and their kinds say how
+// cells are read. Other columns are ignored, and so are empty rows.
+func CSV(data []byte, fields []spec.Node) ([]byte, error) {
+	text, err := Text(data)
+	if err != nil {
+		return nil, err
+	}
+	var best []*table
+	for _, separator := range ",;\t|" {
+		t := findHeader(text, separator, fields)
+		if len(best) == 0 || t.matched > best[0].matched {
+			best = []*table{t}
+		} else if t.matched == best[0].matched {
+			best = append(best, t)
+		}
+	}
+	// Only a table of one known column fits several separators; the widest header tells which is meant.
+	slices.SortStableFunc(best, func(a, b *table) int { return len(b.header.cells) - len(a.header.cells) })
+	var firstErr error
+	for _, t := range best {
+		if len(t.header.cells) < len(best[0].header.cells) {
+			break
+		}
+		list, err := t.read()
+		if err == nil {
+			return list, nil
+		}
+		firstErr = cmp.Or(firstErr, err)
+	}
+	return nil, firstErr
+}
+
+type row struct {
+	line  int
+	cells []string
+}
+
+// A table is a file read with one separator, as far as its header.
+type table struct {
+	text      string
+	separator rune
+	fields    []spec.Node
+	header    row
+	matched   int
+}
+
+// titleRows is how far down the header may be.
+const titleRows = 30
+
+func findHeader(text string, separator rune, fields []spec.Node) *table {
+	t := &table{text: text, separator: separator, fields: fields}
+	reader := t.reader()
+	for range titleRows {
+		candidate, err := nextRow(reader)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		matched := 0
+		for _, field := range fields {
+			matched += min(1, len(columnsOf(candidate, field)))
+		}
+		if matched > t.matched || t.header.line == 0 {
+			t.header, t.matched = candidate, matched
+		}
+	}
+	return t
+}
+
+func (t *table) reader() *csv.Reader {
+	reader := csv.NewReader(strings.NewReader(t.text))
+	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = t.separator, -1, t.separator != '\t'
+	return reader
+}
+
+// nextRow returns the next row that is not empty, without the empty cells at its end.
+func nextRow(reader *csv.Reader) (row, error) {
+	for {
+		cells, err := reader.Read()
+		if err != nil {
+			return row{}, err
+		}
+		line, _ := reader.FieldPos(0)
+		for i, cell := range cells {
+			cells[i] = strings.TrimSpace(cell)
+		}
+		for len(cells) > 0 && cells[len(cells)-1] == "" {
+			cells = cells[:len(cells)-1]
+		}
+		if len(cells) > 0 {
+			return row{line, cells}, nil
+		}
+	}
+}
+
+// plainName makes "Unit Price", "unit-price" and "unitPrice" the same.
+func plainName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, norm.NFD.String(name))
+}
+
+func columnsOf(header row, field spec.Node) []int {
+	var columns []int
+	for i, name := range header.cells {
+		if plainName(name) == plainName(field.Name) {
+			columns = append(columns, i)
+		}
+	}
+	return columns
+}
+
+// A column is a field and the index of its cells.
+type column struct {
+	spec.Node
+	index int
+}
+
+func (c column) cell(r row) string {
+	if c.index < len(r.cells) {
+		return r.cells[c.index]
+	}
+	return ""
+}
+
+func (t *table) columns() ([]column, error) {
+	var columns []column
+	var names []string
+	for _, field := range t.fields {
+		names = append(names, field.Name)
+	}
+	if t.matched == 0 {
+		return nil, errorf(t.header.line, "there is no header row; the first row must name the columns: %s", strings.Join(names, ", "))
+	}
+	unused := slices.DeleteFunc(slices.Clone(t.header.cells), func(name string) bool {
+		return slices.ContainsFunc(names, func(field string) bool { return plainName(field) == plainName(name) })
+	})
+	for _, field := range t.fields {
+		switch found, near := columnsOf(t.header, field), nearest.Name(field.Name, unused); {
+		case len(found) == 1:
+			columns = append(columns, column{field, found[0]})
+		case len(found) > 1:
+			return nil, errorf(t.header.line, "%d columns are named %s; rename all but one", len(found), field.Name)
+		case near != "" && field.Required:
+			return nil, errorf(t.header.line, "there is no column %s; if %q is meant, rename it", field.Name, near)
+		case near != "":
+			return nil, errorf(t.header.line, "there is no column %s; if %q is meant, rename it, and otherwise add an empty column %[1]s", field.Name, near)
+		case field.Required:
+			return nil, errorf(t.header.line, "there is no column %s; the columns must include it", field.Name)
+		}
+	}
+	return columns, nil
+}
+
+// rows returns those below the header.
+func (t *table) rows() ([]row, error) {
+	var rows []row
+	for reader := t.reader(); ; {
+		next, err := nextRow(reader)
+		fault, malformed := errors.AsType[*csv.ParseError](err)
+		switch {
+		case malformed && fault.Line < t.header.line:
+		case malformed:
+			return nil, errorf(fault.StartLine, `%v; put such a cell in quotes and double the quotes inside it`, fault.Err)
+		case err != nil:
+			return rows, nil
+		case next.line <= t.header.line || slices.Equal(next.cells, t.header.cells):
+		case len(next.cells) > len(t.header.cells):
+			return nil, errorf(next.line, "the row has %d cells and the header %d; put a cell that holds %q in quotes",
+				len(next.cells), len(t.header.cells), t.separator)
+		default:
+			rows = append(rows, next)
+		}
+	}
+}
+
+func (t *table) read() ([]byte, error) {
+	columns, err := t.columns()
+	if err != nil {
+		return nil, err
+	}
+	rows, err := t.rows()
+	if err != nil {
+		return nil, err
+	}
+	readers := make([]cellReader, len(columns))
+	for i, c := range columns {
+		readers[i] = readerOf(c, columns, rows, t.separator)
+	}
+	items := make([]string, len(rows))
+	for r, row := range rows {
+		var members []string
+		for i, c := range columns {
+			cell := c.cell(row)
+			if cell == "" && c.Required {
+				return nil, errorf(row.line, "%s is empty; fill it in, or delete the row", c.Name)
+			} else if cell == "" {
+				continue
+			}
+			value, err := readers[i](cell)
+			if err != nil {
+				return nil, errorf(row.line, "%s is %.100q, %v", c.Name, cell, err)
+			}
+			members = append(members, quote(c.Name)+":"+value)
+		}
+		items[r] = "{" + strings.Join(members, ",") + "}"
+	}
+	return []byte("[" + strings.Join(items, ",") + "]"), nil
+}

@@ -1,0 +1,58 @@
+// Package datafile reads JSON, TOML and CSV files, as people save them, into JSON.
+package datafile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/pipelain/pipelain-mcp/internal/textfile"
+)
+
+// An Error says what is wrong in a file and how to mend it. Line counts from 1, and is 0 if unknown.
+type Error struct {
+	Line   int
+	Detail string
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return e.Detail
+	}
+	return fmt.Sprintf("line %d: %s", e.Line, e.Detail)
+}
+
+func errorf(line int, format string, args ...any) *Error {
+	return &Error{Line: line, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Text returns a file's text with \n as its only line end.
+func Text(data []byte) (string, error) {
+	text, err := textfile.Decode(data)
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), err
+}
+
+// JSON returns the one JSON value of a file, compacted.
+func JSON(data []byte) ([]byte, error) {
+	text, err := Text(data)
+	if err != nil {
+		return nil, err
+	}
+	var value json.RawMessage
+	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), &value)); ok {
+		return nil, errorf(1+strings.Count(text[:max(fault.Offset-1, 0)], "\n"), "%v", fault)
+	}
+	var compact bytes.Buffer
+	err = json.Compact(&compact, value)
+	return compact.Bytes(), err
+}
+
+func quote(text string) string {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // a string always encodes
+	return strings.TrimSuffix(quoted.String(), "\n")
+}

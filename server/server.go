@@ -1,0 +1,119 @@
+// Package server offers the tools of package capabilities over MCP, in both
+// generations of the protocol. A tool is a small file and a line in tools.go.
+package server
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/pipelain/pipelain-mcp/bundle"
+	"github.com/pipelain/pipelain-mcp/capabilities"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// Config is what a server is made of.
+type Config struct {
+	Version string
+	// Workshop is lent to each call, with that call's host and bounds.
+	Workshop capabilities.Workshop
+	// Workspace and AllowDirs are the folders that the person named, if any.
+	Workspace string
+	AllowDirs []string
+	// OnClient, if set, is told the host's name and version before each call.
+	OnClient func(name, version string)
+}
+
+// sandboxMeta is the capability that makes Codex name its project on every call.
+const sandboxMeta = "codex/sandbox-state-meta"
+
+type server struct {
+	Config
+	waiting waitingRoom
+	// allowed holds the questions to which the person has said yes, so that none is put twice.
+	allowed sync.Map
+}
+
+// Serve speaks MCP until in ends or ctx is done. It opens nothing before the first tool call.
+func Serve(ctx context.Context, config Config, in io.Reader, out io.Writer) error {
+	s := &server{Config: config}
+	sdk := mcp.NewServer(&mcp.Implementation{Name: "pipelain-mcp", Version: config.Version}, &mcp.ServerOptions{
+		Instructions: instructions,
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Experimental: map[string]any{sandboxMeta: struct{}{}}},
+	})
+	for _, t := range tools() {
+		sdk.AddTool(t.Tool, func(callCtx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			// The SDK waits for calls before it stops, and one may be waiting minutes for a run.
+			callCtx, cancel := context.WithCancel(callCtx)
+			defer cancel()
+			defer context.AfterFunc(ctx, cancel)()
+			return s.handle(callCtx, t, request), nil
+		})
+	}
+	writer := &lockedWriter{out: out}
+	reader := &frames{in: bufio.NewReaderSize(in, 64<<10), out: writer}
+	err := sdk.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(reader), Writer: writer, MaxLineLength: -1})
+	if ctx.Err() != nil || reader.ended.Load() {
+		return nil
+	}
+	return err
+}
+
+func (s *server) handle(ctx context.Context, t tool, request *mcp.CallToolRequest) (shaped *mcp.CallToolResult) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			text := fmt.Sprintf("The result could not be written: %v [%s]", cause, string(spec.RuntimeUnexpected))
+			shaped = &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
+		}
+	}()
+	if client := request.ClientInfo(); client != nil && s.OnClient != nil {
+		s.OnClient(client.Name, client.Version)
+	}
+	v := &visit{server: s, request: request, answers: s.waiting.answers(request.Params)}
+	workshop := s.Workshop
+	workshop.Host, workshop.Bounds, workshop.Watch = v, capabilities.HostBounds(), progressReporter(ctx, request)
+	result := t.call(ctx, workshop, request.Params.Arguments)
+	if v.input != nil {
+		return s.waiting.leave(v)
+	}
+	return shape(result)
+}
+
+// progressReporter tells the host of each change in a run, if it asked to be told.
+func progressReporter(ctx context.Context, request *mcp.CallToolRequest) func(*spec.Progress) {
+	token := request.Params.GetProgressToken()
+	if token == nil {
+		return nil
+	}
+	params := mcp.ProgressNotificationParams{ProgressToken: token}
+	return func(progress *spec.Progress) {
+		if progress.Summary != params.Message {
+			params.Progress, params.Message = params.Progress+1, progress.Summary
+			_ = request.Session.NotifyProgress(ctx, new(params)) // the call's own result reports a lost connection
+		}
+	}
+}
+
+// Workspace finds the project from all that the person and the host have said.
+func (v *visit) Workspace(ctx context.Context) (*bundle.Workspace, error) {
+	roots, err := v.roots(ctx)
+	if err != nil {
+		return nil, err
+	}
+	hints := bundle.Hints{Argument: v.server.Workspace, AllowDirs: v.server.AllowDirs}
+	for _, root := range roots {
+		if root != nil {
+			hints.Roots = append(hints.Roots, root.URI)
+		}
+	}
+	if sandbox, ok := v.request.Params.Meta[sandboxMeta].(map[string]any); ok {
+		hints.SandboxURI, _ = sandbox["sandboxCwd"].(string)
+	}
+	hints.WorkingDir, _ = os.Getwd() // one that is gone is no hint
+	return bundle.Choose(v.server.Workshop.Env, hints)
+}
