@@ -37,6 +37,8 @@ func operatorOf(pipe *ir.Pipe) operator {
 		return imgGenOperator{body}
 	case *ir.Search:
 		return searchOperator{body}
+	case *ir.Func:
+		return funcOperator{}
 	case *ir.Signature:
 		return signatureOperator{}
 	}

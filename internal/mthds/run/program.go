@@ -116,13 +116,7 @@ type cutShort struct{ cause error }
 func (c cutShort) Error() string { return c.cause.Error() }
 
 func readInputs(ctx context.Context, host kind.Host, pipe *ir.Pipe, inputs json.RawMessage) (value.Vars, error) {
-	vars, err := value.ReadInputs(pipe, inputs, func(url string) ([]byte, error) {
-		file, err := readFile(ctx, host, url)
-		if err != nil {
-			return nil, err
-		}
-		return file.Data, nil
-	})
+	vars, err := value.ReadInputs(pipe, inputs)
 	if err != nil {
 		return nil, err
 	}

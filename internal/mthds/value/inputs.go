@@ -13,8 +13,8 @@ import (
 )
 
 // ReadInputs reads the JSON object that gives a pipe its inputs. An optional input
-// that is left out has no entry. Fetch reads the CSV file that a list may be given as.
-func ReadInputs(pipe *ir.Pipe, inputs json.RawMessage, fetch func(url string) ([]byte, error)) (Vars, error) {
+// that is left out has no entry.
+func ReadInputs(pipe *ir.Pipe, inputs json.RawMessage) (Vars, error) {
 	given, err := parseInputs(inputs)
 	if err != nil {
 		return nil, err
@@ -30,7 +30,7 @@ func ReadInputs(pipe *ir.Pipe, inputs json.RawMessage, fetch func(url string) ([
 		if !found && input.IsOptional() {
 			continue
 		}
-		r := inputReader{fitter: fitter{shorthand: true, typed: true}, pipe: pipe, input: input, fetch: fetch}
+		r := inputReader{fitter: fitter{shorthand: true, typed: true}, pipe: pipe, input: input}
 		if !found {
 			return nil, r.problem(spec.InputMissing, "The input %q (%s) is missing.", input.Name, input.In(pipe.Bundle.Domain)).
 				Next("Add %q to the inputs: %s.", input.Name, r.form())
@@ -78,7 +78,6 @@ type inputReader struct {
 	fitter
 	pipe  *ir.Pipe
 	input *ir.Input
-	fetch func(url string) ([]byte, error)
 }
 
 func (r *inputReader) read(v template.Value) (*Content, error) {
@@ -92,11 +91,6 @@ func (r *inputReader) read(v template.Value) (*Content, error) {
 			return nil, problem.Next("Leave the key out to give no value.")
 		}
 		return nil, problem.Next("Give it as %s.", r.form())
-	}
-	if url, ok := tableURL(concept, v); ok && r.input.IsList() {
-		if v, err = r.table(concept, url); err != nil {
-			return nil, err
-		}
 	}
 	at := (*place)(nil).field(r.input.Name)
 	items, isList := listItems(concept, v)
