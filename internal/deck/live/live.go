@@ -8,9 +8,6 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/internal/deck"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
-	"github.com/pipelain/pipelain-mcp/pipeline/llm/anthropic"
-	"github.com/pipelain/pipelain-mcp/pipeline/llm/gemini"
-	"github.com/pipelain/pipelain-mcp/pipeline/llm/openai"
 	"github.com/pipelain/pipelain-mcp/pipeline/search"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -27,138 +24,93 @@ type Connector struct {
 	// Around, if set, wraps each attempt on a language model: inside the window
 	// and the retries, with the cost filled in. An error of its own ends the call.
 	Around func(deck.Target, llm.Model) llm.Model
+	// AroundImages and AroundSearch are the same for the other kinds of call.
+	AroundImages func(deck.Target, llm.ImageGenerator) llm.ImageGenerator
+	AroundSearch func(deck.Target, search.Searcher) search.Searcher
 
 	mu     sync.Mutex
 	keys   map[deck.Endpoint]string
-	models map[string]llm.Model
+	models sync.Map // "provider/model" to llm.Model
 }
 
 // Model returns the route's language model. It does not apply the route's settings.
 func (c *Connector) Model(ctx context.Context, route deck.Route) (llm.Model, error) {
-	connections, err := connectAll(ctx, c, route, c.model)
+	models, err := connect(ctx, c, route, c.openModel, c.Around)
 	if err != nil {
 		return nil, err
 	}
-	models := make([]llm.Model, len(connections))
-	for i, connection := range connections {
-		model := llm.Priced(connection.client, connection.target.Price)
-		if c.Around != nil {
-			model = c.Around(connection.target, model)
-		}
+	for i, model := range models {
 		models[i] = c.Policy.Wrap(model)
 	}
 	return llm.Fallback(models[0], models[1:]...), nil
 }
 
-// model keeps each model, so that what it learns of its server lasts for the run.
-func (c *Connector) model(api deck.API, config llm.Config) llm.Model {
-	name := config.Name + "/" + config.Model
-	if c.models[name] == nil {
-		switch api {
-		case deck.OpenAI:
-			c.models[name] = openai.New(config)
-		case deck.Anthropic:
-			c.models[name] = anthropic.New(config)
-		case deck.Gemini:
-			c.models[name] = gemini.New(config)
-		}
-	}
-	return c.models[name]
-}
-
 // Images returns the route's image generator.
 func (c *Connector) Images(ctx context.Context, route deck.Route) (llm.ImageGenerator, error) {
-	connections, err := connectAll(ctx, c, route, func(api deck.API, config llm.Config) llm.ImageGenerator {
-		switch api {
-		case deck.OpenAI:
-			return openai.NewImageGenerator(config)
-		case deck.Gemini:
-			return gemini.NewImageGenerator(config)
-		}
-		return nil
-	})
+	generators, err := connect(ctx, c, route, openImages, c.AroundImages)
 	if err != nil {
 		return nil, err
 	}
 	return llm.ImageGeneratorFunc(func(ctx context.Context, request llm.ImageRequest) (*llm.ImageResponse, error) {
-		response, wasted, err := llm.FirstOf(connections, func(to connection[llm.ImageGenerator]) (*llm.ImageResponse, error) {
-			return llm.Do(ctx, c.Policy, func(ctx context.Context) (*llm.ImageResponse, error) {
-				response, err := to.client.GenerateImage(ctx, request)
-				if err != nil {
-					return nil, to.target.Price.ChargeFailure(err)
-				}
-				response.Usage = to.target.Price.Charge(response.Usage)
-				return response, nil
-			})
+		response, wasted, err := llm.FirstOf(generators, func(generator llm.ImageGenerator) (*llm.ImageResponse, error) {
+			return llm.Do(ctx, c.Policy, func(ctx context.Context) (*llm.ImageResponse, error) { return generator.GenerateImage(ctx, request) })
 		})
-		if err == nil {
-			response.Usage = wasted.Add(response.Usage)
+		if err != nil {
+			return nil, err
 		}
-		return response, err
+		response.Usage = wasted.Add(response.Usage)
+		return response, nil
 	}), nil
 }
 
 // Searcher returns the route's searcher.
 func (c *Connector) Searcher(ctx context.Context, route deck.Route) (search.Searcher, error) {
-	connections, err := connectAll(ctx, c, route, func(api deck.API, config llm.Config) search.Searcher {
-		switch api {
-		case deck.Linkup:
-			return search.Linkup(config)
-		case deck.Exa:
-			return search.Exa(config)
-		case deck.SearXNG:
-			return search.SearXNG(config)
-		}
-		return nil
-	})
+	searchers, err := connect(ctx, c, route, openSearch, c.AroundSearch)
 	if err != nil {
 		return nil, err
 	}
 	return search.Func(func(ctx context.Context, query search.Query) (*search.Result, error) {
-		result, _, err := llm.FirstOf(connections, func(to connection[search.Searcher]) (*search.Result, error) {
-			query := query
-			// Linkup's depth is its model, and sets the price.
-			if to.target.API == deck.Linkup {
-				query.Deep = to.target.Model == deck.LinkupDeep
-			}
-			result, err := llm.Do(ctx, c.Policy, func(ctx context.Context) (*search.Result, error) { return to.client.Search(ctx, query) })
-			if err == nil {
-				result.Usage = to.target.Price.Charge(result.Usage)
-			}
-			return result, err
+		result, _, err := llm.FirstOf(searchers, func(searcher search.Searcher) (*search.Result, error) {
+			return llm.Do(ctx, c.Policy, func(ctx context.Context) (*search.Result, error) { return searcher.Search(ctx, query) })
 		})
 		return result, err
 	}), nil
 }
 
-type connection[T comparable] struct {
-	target deck.Target
-	client T
-}
-
-// connectAll opens each of a route's targets. Open gives nil for a format that does not do the work.
-func connectAll[T comparable](ctx context.Context, c *Connector, route deck.Route, open func(deck.API, llm.Config) T) ([]connection[T], error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.keys == nil {
-		c.keys, c.models = map[deck.Endpoint]string{}, map[string]llm.Model{}
-	}
-	var connections []connection[T]
-	for _, target := range route.Targets {
-		key, known := c.keys[target.Endpoint]
-		if !known {
-			var err error
-			if key, err = c.Deck.Key(ctx, target.Endpoint, c.Saved); err != nil {
-				return nil, err
-			}
-			c.keys[target.Endpoint] = key
+// connect opens each of a route's targets, and wraps it in around if that is set.
+func connect[T any](ctx context.Context, c *Connector, route deck.Route, open func(deck.Target, llm.Config) (T, bool), around func(deck.Target, T) T) ([]T, error) {
+	clients := make([]T, len(route.Targets))
+	for i, target := range route.Targets {
+		key, err := c.key(ctx, target.Endpoint)
+		if err != nil {
+			return nil, err
 		}
-		var none T
-		client := open(target.API, llm.Config{Name: target.Provider, URL: target.URL, Model: target.Model, Key: key})
-		if client == none {
+		client, ok := open(target, llm.Config{Name: target.Provider, URL: target.URL, Model: target.Model, Key: key})
+		if !ok {
 			return nil, spec.Problemf(spec.ModelCapabilityUnsupported, "%s cannot do this kind of work.", target).With("model", target.Model)
 		}
-		connections = append(connections, connection[T]{target, client})
+		if around != nil {
+			client = around(target, client)
+		}
+		clients[i] = client
 	}
-	return connections, nil
+	return clients, nil
+}
+
+// key looks a key up once, since that may mean asking the keyring.
+func (c *Connector) key(ctx context.Context, endpoint deck.Endpoint) (string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if key, known := c.keys[endpoint]; known {
+		return key, nil
+	}
+	key, err := c.Deck.Key(ctx, endpoint, c.Saved)
+	if err != nil {
+		return "", err
+	}
+	if c.keys == nil {
+		c.keys = map[deck.Endpoint]string{}
+	}
+	c.keys[endpoint] = key
+	return key, nil
 }
