@@ -100,7 +100,7 @@ func toDoublestar(glob string) string {
 			inClass = true
 			out.WriteByte(c)
 			if strings.HasPrefix(glob[i+1:], "!") || strings.HasPrefix(glob[i+1:], "^") {
-				out.WriteString("!")
+				out.WriteString("!/-/") // a class never matches a slash
 				i++
 			}
 			if strings.HasPrefix(glob[i+1:], "]") {

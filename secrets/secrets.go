@@ -4,7 +4,6 @@ package secrets
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -99,15 +98,17 @@ type match struct {
 
 // locate turns matches into findings. Of those on one line, the first rule's is kept.
 func locate(text []byte, matches []match) []Finding {
-	slices.SortFunc(matches, func(a, b match) int { return cmp.Or(a.offset-b.offset, a.rule-b.rule) })
+	slices.SortFunc(matches, func(a, b match) int { return a.offset - b.offset })
 	var findings []Finding
-	line, counted := 1, 0
+	line, counted, kept := 1, 0, 0
 	for _, m := range matches {
 		line += bytes.Count(text[counted:m.offset], []byte("\n"))
 		counted = m.offset
 		if len(findings) == 0 || findings[len(findings)-1].Line != line {
-			findings = append(findings, Finding{Kind: rules[m.rule].kind, Line: line})
+			findings, kept = append(findings, Finding{Line: line}), m.rule
 		}
+		kept = min(kept, m.rule)
+		findings[len(findings)-1].Kind = rules[kept].kind
 	}
 	return findings
 }

@@ -9,15 +9,13 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/apiclient"
 	"github.com/pipelain/pipelain-mcp/internal/settings"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
 // Pipelex names the key of the hosted runner. Any other name is a model provider's.
 const Pipelex = "pipelex"
-
-// DefaultBaseURL is the API that a Pipelex key is for when nothing names another.
-const DefaultBaseURL = "https://api.pipelex.com"
 
 const (
 	inEnvironment = "the environment"
@@ -50,7 +48,7 @@ type Hosted struct {
 // there, then in the home file. A key that login saved and that is now out of
 // reach is an error, since going on without it would switch runners unasked.
 func (s Store) Pipelex(ctx context.Context) (Hosted, error) {
-	hosted := Hosted{BaseURL: DefaultBaseURL}
+	hosted := Hosted{BaseURL: apiclient.DefaultBaseURL}
 	if url := s.env.Get(settings.PipelexBaseURL); url != "" {
 		hosted.BaseURL, hosted.BaseURLSource = url, inEnvironment
 	}
@@ -73,7 +71,7 @@ func (s Store) Pipelex(ctx context.Context) (Hosted, error) {
 		hosted.KeySource = fmt.Sprintf("none is sent: the saved key is for %s", found.baseURL)
 	default:
 		hosted.Key, hosted.KeySource = found.key, found.place
-		if hosted.BaseURLSource == "" && found.baseURL != "" && !sameURL(found.baseURL, DefaultBaseURL) {
+		if hosted.BaseURLSource == "" && found.baseURL != "" && !sameURL(found.baseURL, apiclient.DefaultBaseURL) {
 			hosted.BaseURL, hosted.BaseURLSource = found.baseURL, found.baseURLSource
 		}
 	}
@@ -90,12 +88,16 @@ func (s Store) Provider(ctx context.Context, name string) (string, error) {
 	return found.key, err
 }
 
-// Setting returns a variable of the environment, or else of the home file.
+// Setting returns a variable of the environment, or else as the last login or the home file left it.
 func (s Store) Setting(name string) string {
 	if value := s.env.Get(name); value != "" {
 		return value
 	}
-	file, _ := s.homeFile(nil)
+	login, _ := s.readRecord(Pipelex)
+	if name == settings.PipelexBaseURL && login != nil && login.BaseURL != "" {
+		return login.BaseURL
+	}
+	file, _ := s.homeFile(login)
 	return file.get(name)
 }
 
@@ -122,7 +124,7 @@ func (s Store) find(ctx context.Context, name string, login *record) (savedKey, 
 	}
 	found := savedKey{key: file.get(variable(name)), place: file.path, baseURL: file.get(settings.PipelexBaseURL), baseURLSource: file.path}
 	if login != nil && login.Fingerprint == fingerprint(found.key) {
-		found.baseURL, found.bound = cmp.Or(found.baseURL, DefaultBaseURL), true
+		found.baseURL, found.bound = cmp.Or(found.baseURL, apiclient.DefaultBaseURL), true
 	}
 	return found, nil
 }
@@ -144,5 +146,7 @@ func flagFor(name string) string {
 }
 
 func sameURL(a, b string) bool {
-	return strings.EqualFold(strings.TrimRight(a, "/"), strings.TrimRight(b, "/"))
+	first, firstErr := apiclient.ParseOrigin(a)
+	second, secondErr := apiclient.ParseOrigin(b)
+	return firstErr == nil && secondErr == nil && *first == *second
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/apiclient"
 	"github.com/pipelain/pipelain-mcp/internal/settings"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -69,7 +70,7 @@ func (s Store) Save(ctx context.Context, name, key, baseURL string) (Saved, erro
 	if err := s.editHomeFile(nil, func(file *envFile) {
 		saved.Place = file.path
 		file.set(variable(name), key)
-		if name == Pipelex && !sameURL(cmp.Or(file.get(settings.PipelexBaseURL), DefaultBaseURL), baseURL) {
+		if name == Pipelex && !sameURL(cmp.Or(file.get(settings.PipelexBaseURL), apiclient.DefaultBaseURL), baseURL) {
 			file.set(settings.PipelexBaseURL, baseURL)
 		}
 	}); err != nil {
