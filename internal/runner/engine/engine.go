@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -57,6 +58,41 @@ type Engine struct {
 
 // Open starts an engine, which at once goes on with what its database holds unfinished.
 func Open(config Config) (*Engine, error) {
+	ctx, err := connect(config)
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{dbos: ctx, job: config.Job, launched: make(chan struct{})}
+	dbos.RegisterWorkflow(ctx, e.workflow, dbos.WithWorkflowName("strand"))
+	if err := dbos.Launch(ctx); err != nil {
+		return nil, fmt.Errorf("launch the engine: %w", err)
+	}
+	close(e.launched)
+	return e, nil
+}
+
+// CreateTables prepares a database for [Open], which is slow to do so itself.
+func CreateTables(db *sql.DB) error {
+	ctx, err := connect(Config{SQLite: db, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	return dbos.Shutdown(ctx, closeTimeout)
+}
+
+// TablesVersion changes when [CreateTables] may.
+func TablesVersion() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range build.Deps {
+			if strings.HasPrefix(module.Path, "github.com/dbos-inc/") {
+				return module.Version
+			}
+		}
+	}
+	return ""
+}
+
+func connect(config Config) (dbos.Context, error) {
 	// The context is never cancelled: DBOS would record that as the end of every strand.
 	ctx, err := dbos.NewContext(context.Background(), dbos.Config{
 		AppName:            "pipelain",
@@ -68,13 +104,7 @@ func Open(config Config) (*Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the engine: %w", err)
 	}
-	e := &Engine{dbos: ctx, job: config.Job, launched: make(chan struct{})}
-	dbos.RegisterWorkflow(ctx, e.workflow, dbos.WithWorkflowName("strand"))
-	if err := dbos.Launch(ctx); err != nil {
-		return nil, fmt.Errorf("launch the engine: %w", err)
-	}
-	close(e.launched)
-	return e, nil
+	return ctx, nil
 }
 
 // Close cuts short the steps under way. Their strands go on when the database is next opened.

@@ -50,7 +50,7 @@ func (tx Tx) Blob(sum string) ([]byte, error) {
 		return nil, err
 	}
 	if hash(data) != sum {
-		return nil, fmt.Errorf("%w (%s)", errDamaged, sum)
+		return nil, fmt.Errorf("%w (%s)", ErrDamaged, sum)
 	}
 	return data, nil
 }

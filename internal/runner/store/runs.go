@@ -47,7 +47,7 @@ func scanRun(row Row, at *Position) (run spec.Run, err error) {
 		return run, err
 	}
 	if err := json.Unmarshal(document, &run); err != nil {
-		return run, fmt.Errorf("%w (run %s)", errDamaged, at.ID)
+		return run, fmt.Errorf("%w (run %s)", ErrDamaged, at.ID)
 	}
 	return run, nil
 }

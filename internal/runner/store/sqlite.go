@@ -45,8 +45,8 @@ func createPrivate(path string) error {
 	return file.Close()
 }
 
-// errDamaged marks stored data that is not what was written.
-var errDamaged = errors.New("stored content does not match its hash")
+// ErrDamaged marks stored data that is not what was written.
+var ErrDamaged = errors.New("its content is not what was written")
 
 // Explain turns an error in using the file at path into a problem that says
 // what to do. It returns nil for nil.
@@ -63,7 +63,7 @@ func Explain(path string, err error) error {
 	}
 	_, isFileError := errors.AsType[*fs.PathError](err)
 	switch {
-	case code == codes.SQLITE_CORRUPT, code == codes.SQLITE_NOTADB, errors.Is(err, errDamaged):
+	case code == codes.SQLITE_CORRUPT, code == codes.SQLITE_NOTADB, errors.Is(err, ErrDamaged):
 		return spec.Problemf(spec.RuntimeMisconfigured, "%s is damaged: %v.", path, err).
 			Next("Restore it from a backup, or move it aside to start afresh.")
 	case code == codes.SQLITE_BUSY, code == codes.SQLITE_LOCKED:

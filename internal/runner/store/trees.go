@@ -64,7 +64,7 @@ func (tx Tx) Tree(digest string) (*spec.Tree, error) {
 	}
 	tree := spec.NewTree(files...)
 	if tree.Digest() != digest {
-		return nil, errDamaged
+		return nil, ErrDamaged
 	}
 	return tree, nil
 }

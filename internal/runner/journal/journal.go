@@ -1,0 +1,115 @@
+// Package journal records what a run did: its steps, its model calls and its
+// results. It shares a database with the engine's checkpoints, so after a power
+// cut no checkpoint is left without the calls that it paid for.
+package journal
+
+import (
+	"database/sql"
+	_ "embed"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/pipelain/pipelain-mcp/internal/runner/store"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// Schema creates the journal's tables.
+//
+//go:embed schema.sql
+var Schema string
+
+// A Journal is the record of one run. It is safe for concurrent use.
+type Journal struct {
+	db    *sql.DB
+	runID string
+
+	flushing sync.Mutex
+	mu       sync.Mutex
+	pending  map[string]spec.Step
+}
+
+// New returns the journal of a run in a database that has the [Schema].
+func New(db *sql.DB, runID string) *Journal { return &Journal{db: db, runID: runID} }
+
+// RunID names the journal's run.
+func (j *Journal) RunID() string { return j.runID }
+
+func (j *Journal) transact(do func(*sql.Tx) error) error {
+	tx, err := j.db.Begin()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := do(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// LastStep returns when a step or a call last ended, or the zero time.
+func (j *Journal) LastStep() (time.Time, error) {
+	last, err := store.Column[string](j.db.QueryRow(`
+		SELECT coalesce(max(ended_at), '') FROM (
+			SELECT ended_at FROM run_steps WHERE run_id = $1 UNION ALL
+			SELECT ended_at FROM run_calls WHERE run_id = $1) AS ends`, j.runID))
+	if err != nil || last == "" {
+		return time.Time{}, err
+	}
+	return time.Parse(time.RFC3339, last)
+}
+
+// SaveResults records a run's results, each member apart, so that reading one does not cost the rest.
+func (j *Journal) SaveResults(results *spec.Results) error {
+	var document strings.Builder
+	encoder := json.NewEncoder(&document)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(results); err != nil {
+		return err
+	}
+	return j.transact(func(tx *sql.Tx) error {
+		for member, value := range gjson.Parse(document.String()).Map() {
+			if _, err := tx.Exec(`
+				INSERT INTO run_results (run_id, member, value) VALUES ($1, $2, $3)
+				ON CONFLICT (run_id, member) DO UPDATE SET value = excluded.value`, j.runID, member, value.Raw); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Results returns the given artifacts of the saved results, or all if none is given.
+func (j *Journal) Results(artifacts ...spec.Artifact) (*spec.Results, error) {
+	members, err := store.Collect(j.db, store.Column[spec.Artifact], `SELECT member FROM run_results WHERE run_id = $1`, j.runID)
+	if err != nil {
+		return nil, err
+	}
+	if len(members) == 0 {
+		return nil, store.ErrDamaged
+	}
+	var results spec.Results
+	for _, member := range members {
+		artifact := member
+		if member == "usage_assembly_error" {
+			artifact = spec.ArtifactUsage
+		}
+		if len(artifacts) > 0 && !slices.Contains(artifacts, artifact) {
+			continue
+		}
+		object, err := store.Column[[]byte](j.db.QueryRow(
+			`SELECT '{"' || member || '":' || value || '}' FROM run_results WHERE run_id = $1 AND member = $2`, j.runID, string(member)))
+		if err != nil {
+			return nil, err
+		}
+		if err := json.Unmarshal(object, &results); err != nil {
+			return nil, err
+		}
+	}
+	results.RunID = j.runID
+	return &results, nil
+}

@@ -1,0 +1,155 @@
+package journal
+
+import (
+	"cmp"
+	"database/sql"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pipelain/pipelain-mcp/internal/runner/store"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// Report notes where a step stands, for the next [Journal.Flush] to write. A
+// step keeps the time of its first report, and once it has ended it stays so.
+func (j *Journal) Report(step spec.Step) {
+	now := store.Timestamp(time.Now())
+	step.StartedAt, step.EndedAt = &now, nil
+	if !slices.Contains([]spec.StepStatus{spec.StepPending, spec.StepScheduled, spec.StepRunning}, step.Status) {
+		step.EndedAt = &now
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if earlier, ok := j.pending[step.Path]; ok {
+		if earlier.EndedAt != nil {
+			return
+		}
+		step.StartedAt = earlier.StartedAt
+	} else if j.pending == nil {
+		j.pending = map[string]spec.Step{}
+	}
+	j.pending[step.Path] = step
+}
+
+// Flush returns once every report made so far is written. Callers that arrive
+// together share a transaction.
+func (j *Journal) Flush() error {
+	j.flushing.Lock()
+	defer j.flushing.Unlock()
+	j.mu.Lock()
+	steps := j.pending
+	j.pending = nil
+	j.mu.Unlock()
+	if len(steps) == 0 {
+		return nil
+	}
+	return j.transact(func(tx *sql.Tx) error {
+		for _, step := range steps {
+			if err := j.writeStep(tx, step); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (j *Journal) writeStep(tx *sql.Tx, step spec.Step) error {
+	started, ended, failure := *step.StartedAt, "", spec.Code("")
+	if step.EndedAt != nil {
+		ended = *step.EndedAt
+	}
+	if step.Status == spec.StepFailed {
+		failure = spec.RuntimeUnexpected
+		if step.LastFailure != nil && step.LastFailure.Problem != nil {
+			failure = step.LastFailure.Problem.Code
+			step.LastFailure = &spec.Failure{Problem: step.LastFailure.Problem, At: ended}
+		}
+	}
+	step.StartedAt, step.EndedAt = nil, nil
+	invocation, err := json.Marshal(step.Invocation)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(`
+		INSERT INTO run_steps (run_id, path, started_at, ended_at, failure, invocation, output) VALUES ($1, $2, $3, $4, $5, $6, $7)
+		ON CONFLICT (run_id, path) DO UPDATE
+		SET ended_at = excluded.ended_at, failure = excluded.failure, invocation = excluded.invocation, output = excluded.output
+		WHERE run_steps.ended_at = ''`,
+		j.runID, step.Path, started, ended, string(failure), string(invocation), string(step.Output))
+	return err
+}
+
+// Invocations returns every step so far, parents first and items in order. In
+// a run that is over, those that never ended are given as canceled.
+func (j *Journal) Invocations(over bool) ([]spec.Invocation, error) {
+	invocations, err := store.Collect(j.db, func(row store.Row) (invocation spec.Invocation, err error) {
+		var started, ended string
+		var document sql.RawBytes
+		if err := row.Scan(&started, &ended, &document); err != nil {
+			return invocation, err
+		}
+		err = json.Unmarshal(document, &invocation)
+		invocation.StartedAt = &started
+		if ended != "" {
+			invocation.EndedAt = &ended
+		} else if over {
+			invocation.Status = spec.StepCanceled
+		}
+		return invocation, err
+	}, `SELECT started_at, ended_at, invocation FROM run_steps WHERE run_id = $1`, j.runID)
+	slices.SortFunc(invocations, func(a, b spec.Invocation) int { return comparePaths(a.Path, b.Path) })
+	countItems(invocations)
+	return invocations, err
+}
+
+// comparePaths orders paths segment by segment, with item_9 before item_10.
+func comparePaths(a, b string) int {
+	for a != "" || b != "" {
+		var x, y string
+		x, a, _ = strings.Cut(a, "/")
+		y, b, _ = strings.Cut(b, "/")
+		if x != y {
+			return cmp.Or(cmp.Compare(len(x), len(y)), strings.Compare(x, y))
+		}
+	}
+	return 0
+}
+
+// countItems fills in each batch's counts from its items, which follow it.
+func countItems(invocations []spec.Invocation) {
+	batches := map[string]*spec.BatchProgress{}
+	for _, invocation := range invocations {
+		if batch := invocation.Batch; batch != nil {
+			*batch = spec.BatchProgress{Total: batch.Total}
+			batches[invocation.Path] = batch
+		}
+		batch := batches[invocation.Path[:max(0, strings.LastIndexByte(invocation.Path, '/'))]]
+		if batch == nil {
+			continue
+		}
+		switch invocation.Status {
+		case spec.StepSucceeded, spec.StepSkipped:
+			batch.Done++
+		case spec.StepFailed:
+			batch.Failed++
+		case spec.StepRunning:
+			batch.Running++
+		}
+	}
+}
+
+// Step returns an invocation with its calls and its output.
+func (j *Journal) Step(invocation spec.Invocation) (spec.Step, error) {
+	step := spec.Step{Invocation: invocation}
+	output, err := store.Column[[]byte](j.db.QueryRow(`SELECT output FROM run_steps WHERE run_id = $1 AND path = $2`, j.runID, step.Path))
+	if err != nil {
+		return step, err
+	}
+	if len(output) > 0 {
+		step.Output = output
+	}
+	step.Calls, err = j.callsAt(step.Path)
+	return step, err
+}

@@ -1,0 +1,144 @@
+package meter
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/pipelain/pipelain-mcp/internal/deck"
+	"github.com/pipelain/pipelain-mcp/pipeline/llm"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// usualReplyTokens is what is set aside for a reply that has no limit, until longer ones are seen.
+const usualReplyTokens = 4096
+
+// Caps bound what a run may spend. Reused replies count towards neither.
+type Caps struct {
+	Calls   int     `json:"calls"`
+	CostUSD float64 `json:"cost_usd"`
+}
+
+// A budget admits calls while the caps allow. A call's cost is known only once
+// it has ended, so until then an estimate is set aside for it.
+type budget struct {
+	runID string
+	caps  Caps
+
+	mu       sync.Mutex
+	calls    int
+	spent    float64
+	setAside float64
+	underWay int
+	// settled is closed and replaced whenever a call ends.
+	settled chan struct{}
+	habits  map[string]habits
+}
+
+// habits are what a model's calls in this run have shown, in tokens.
+type habits struct {
+	shortestReply, longestReply int
+	// overhead is the most by which an input was larger than its estimate.
+	overhead int
+}
+
+// A need is what a call is expected to consume.
+type need struct {
+	inputTokens int
+	// maxTokens is the request's limit on its reply, if any; lowerable means that it can be given one.
+	maxTokens int
+	lowerable bool
+}
+
+// A grant admits one call.
+type grant struct {
+	need
+	model    string
+	estimate float64
+	// lowered, if positive, is the limit that the reply must be given to stay within the cap.
+	lowered int
+}
+
+// admit waits while calls under way might yet leave room, and fails when there is none.
+func (b *budget) admit(ctx context.Context, target deck.Target, n need) (grant, error) {
+	for {
+		b.mu.Lock()
+		granted, wait, err := b.tryAdmit(target, n)
+		settled := b.settled
+		b.mu.Unlock()
+		if !wait {
+			return granted, err
+		}
+		select {
+		case <-settled:
+		case <-ctx.Done():
+			return grant{}, ctx.Err()
+		}
+	}
+}
+
+func (b *budget) tryAdmit(target deck.Target, n need) (g grant, wait bool, err error) {
+	if b.calls >= b.caps.Calls {
+		return g, false, b.reached("max_calls", b.caps.Calls, "%d model calls")
+	}
+	g = grant{need: n, model: target.String()}
+	if price := target.Price; price != nil {
+		seen := b.habits[g.model]
+		left := b.caps.CostUSD - b.spent - b.setAside
+		asking := price.Call + float64(n.inputTokens+seen.overhead)*price.Input/1e6
+		g.estimate = asking + float64(cmp.Or(n.maxTokens, max(usualReplyTokens, 2*seen.longestReply)))*price.Output/1e6
+		if g.estimate > left+1e-9 { // sums of prices are not exact
+			if b.underWay > 0 {
+				return g, true, nil
+			}
+			if n.lowerable && price.Output > 0 {
+				g.estimate, g.lowered = left, int((left-asking)/price.Output*1e6)
+			}
+			if g.lowered < max(1, seen.shortestReply) {
+				return g, false, b.costReached()
+			}
+		}
+	}
+	b.calls++
+	b.underWay++
+	b.setAside += g.estimate
+	return g, false, nil
+}
+
+// settle ends a granted call, and returns what it counts for towards the cap.
+func (b *budget) settle(g grant, used llm.Usage) (charge float64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case used.Calls == 0:
+		b.calls--
+	case used.CostUSD != nil:
+		charge = *used.CostUSD
+	default:
+		charge = g.estimate
+	}
+	if used.OutputTokens > 0 {
+		seen := b.habits[g.model]
+		b.habits[g.model] = habits{
+			shortestReply: min(cmp.Or(seen.shortestReply, used.OutputTokens), used.OutputTokens),
+			longestReply:  max(seen.longestReply, used.OutputTokens),
+			overhead:      max(seen.overhead, used.InputTokens-g.inputTokens),
+		}
+	}
+	b.spent += charge
+	b.setAside -= g.estimate
+	b.underWay--
+	close(b.settled)
+	b.settled = make(chan struct{})
+	return charge
+}
+
+func (b *budget) costReached() *spec.Problem {
+	return b.reached("max_cost_usd", b.caps.CostUSD, "$%v")
+}
+
+func (b *budget) reached(option string, limit any, format string) *spec.Problem {
+	return spec.Problemf(spec.RunCapReached, "The run stopped before passing its cap of "+format+". Its work so far is kept.", limit).
+		With(option, limit).
+		Next("To go on, run it again with reuse_run_id %q and a higher %s.", b.runID, option)
+}

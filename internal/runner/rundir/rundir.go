@@ -1,0 +1,106 @@
+// Package rundir keeps each run's folder: its database, its process and the
+// locks that tell whether that process is alive.
+package rundir
+
+import (
+	"crypto/sha256"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/pipelain/pipelain-mcp/internal/confine"
+	"github.com/pipelain/pipelain-mcp/internal/runner/engine"
+	"github.com/pipelain/pipelain-mcp/internal/runner/journal"
+	"github.com/pipelain/pipelain-mcp/internal/runner/store"
+)
+
+// A Dir is the path of one run's folder.
+type Dir string
+
+// In returns the folder of a run, whose id must be safe as a file name.
+func In(home, runID string) Dir { return Dir(filepath.Join(home, "runs", runID)) }
+
+func (d Dir) file(name string) string { return filepath.Join(string(d), name) }
+
+// Database is the path of the run's checkpoints and journal.
+func (d Dir) Database() string { return d.file("run.db") }
+
+// Log is the path of what the run's processes wrote to standard error.
+func (d Dir) Log() string { return d.file("log.txt") }
+
+// Make creates the folder, empty.
+func (d Dir) Make() error { return os.MkdirAll(string(d), 0o700) }
+
+// Remove deletes the folder, and returns the size of what it held.
+func (d Dir) Remove() (size int64, err error) {
+	entries, _ := os.ReadDir(string(d))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			size += info.Size()
+		}
+	}
+	return size, os.RemoveAll(string(d))
+}
+
+// CreateDatabase gives the run its database, as a copy of a blank one that all
+// runs share: creating the engine's tables takes longer than a short run.
+func (d Dir) CreateDatabase() error {
+	layout := sha256.Sum256([]byte(engine.TablesVersion() + journal.Schema))
+	shared := filepath.Join(filepath.Dir(string(d)), fmt.Sprintf("blank-%x.db", layout[:4]))
+	private := confine.WriteOptions{Perm: 0o600}
+	blank, err := os.ReadFile(shared)
+	if errors.Is(err, fs.ErrNotExist) {
+		if blank, err = d.createBlank(); err == nil {
+			err = confine.WriteFile(shared, blank, private)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return confine.WriteFile(d.Database(), blank, private)
+}
+
+func (d Dir) createBlank() ([]byte, error) {
+	path := d.file("blank.db")
+	defer os.Remove(path)
+	db, err := store.OpenSQLite(path, "synchronous(OFF)")
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1)
+	// Small pages suit many small tables and commits.
+	if _, err = db.Exec(`PRAGMA page_size = 1024; PRAGMA journal_mode = MEMORY;` + journal.Schema); err == nil {
+		err = engine.CreateTables(db)
+	}
+	if err == nil {
+		_, err = db.Exec(`VACUUM; PRAGMA journal_mode = WAL`)
+	}
+	if err := errors.Join(err, db.Close()); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
+// OpenDatabase opens the run's database. A commit survives a kill at once, and
+// a power cut from the next [Sync].
+func (d Dir) OpenDatabase() (*sql.DB, error) {
+	if _, err := os.Stat(d.Database()); err != nil {
+		return nil, fmt.Errorf("%w (%w)", store.ErrDamaged, err)
+	}
+	db, err := store.OpenSQLite(d.Database(), "synchronous(NORMAL)", "wal_autocheckpoint(4000)")
+	if err != nil {
+		return nil, err
+	}
+	// With more, SQLite's writers would wait for each other by sleeping.
+	db.SetMaxOpenConns(1)
+	return db, nil
+}
+
+// Sync puts what a run's database has committed on the disk.
+func Sync(db *sql.DB) error {
+	_, err := db.Exec(`PRAGMA wal_checkpoint(FULL)`)
+	return err
+}
