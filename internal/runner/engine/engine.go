@@ -112,13 +112,25 @@ func (e *Engine) Close() error { return dbos.Shutdown(e.dbos, closeTimeout) }
 
 // Run starts a run, or joins it if it has begun, and waits for its outcome. The
 // id must hold no slash. An error from the run's handler is final, unless
-// [Engine.Close] caused it.
-func (e *Engine) Run(runID string, task json.RawMessage) (flow.Outcome, error) {
+// [Engine.Close] caused it. When ctx ends, only the waiting does.
+func (e *Engine) Run(ctx context.Context, runID string, task json.RawMessage) (flow.Outcome, error) {
 	handle, err := e.start(runID, task)
 	if err != nil {
 		return flow.Outcome{}, err
 	}
-	return await(handle)
+	var outcome flow.Outcome
+	ended := make(chan error, 1)
+	go func() {
+		var err error
+		outcome, err = await(handle)
+		ended <- err
+	}()
+	select {
+	case err := <-ended:
+		return outcome, err
+	case <-ctx.Done():
+		return flow.Outcome{}, ctx.Err()
+	}
 }
 
 // start begins a strand from outside any workflow. As a DBOS child it would be

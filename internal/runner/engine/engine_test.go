@@ -51,7 +51,7 @@ func batch(group flow.Group, item func(ctx context.Context, i int) error) flow.H
 }
 
 func requireInOrder(t testing.TB, engine *Engine, size int) {
-	outcome, err := engine.Run("r", json.RawMessage(root))
+	outcome, err := engine.Run(t.Context(), "r", json.RawMessage(root))
 	require.NoError(t, err)
 	var outcomes []flow.Outcome
 	require.NoError(t, json.Unmarshal(outcome.Value, &outcomes))
@@ -87,7 +87,7 @@ func TestRecoveryRepeatsOnlyStepsCutShort(t *testing.T) {
 		}
 		return ctx.Err()
 	}))
-	go first.Run("r", json.RawMessage(root)) //nolint:errcheck // it is cut short
+	go first.Run(t.Context(), "r", json.RawMessage(root)) //nolint:errcheck // it is cut short
 	waiting.Wait()
 	require.NoError(t, first.Close())
 
@@ -111,7 +111,7 @@ func TestStoppedForkIsRecalledAsItEnded(t *testing.T) {
 		return flow.Outcome{}, err
 	}
 	first := open(t, dir, handler)
-	go first.Run("r", json.RawMessage(root)) //nolint:errcheck // it is cut short
+	go first.Run(t.Context(), "r", json.RawMessage(root)) //nolint:errcheck // it is cut short
 	before := <-forked
 	require.NoError(t, first.Close())
 	assert.True(t, before[3].Failed)
@@ -138,7 +138,7 @@ func TestNestedForksStayBounded(t *testing.T) {
 		_, err := f.Fork(flow.Group{Size: sizes[depth], Task: func(int) (json.RawMessage, error) { return json.Marshal(depth + 1) }})
 		return flow.Outcome{}, err
 	})
-	_, err := engine.Run("r", json.RawMessage("0"))
+	_, err := engine.Run(t.Context(), "r", json.RawMessage("0"))
 	require.NoError(t, err)
 	assert.Equal(t, 70*3*2, leaves)
 	assert.LessOrEqual(t, most, 1+len(sizes)*flow.DefaultWidth)
@@ -146,7 +146,7 @@ func TestNestedForksStayBounded(t *testing.T) {
 
 func TestPanicInATaskFailsTheRun(t *testing.T) {
 	engine := open(t, t.TempDir(), batch(numbered(3), func(_ context.Context, i int) error { panic(fmt.Sprint("boom ", i)) }))
-	_, err := engine.Run("r", json.RawMessage(root))
+	_, err := engine.Run(t.Context(), "r", json.RawMessage(root))
 	assert.ErrorContains(t, err, "boom")
 }
 

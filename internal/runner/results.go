@@ -1,0 +1,134 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pipelain/pipelain-mcp/internal/runner/journal"
+	"github.com/pipelain/pipelain-mcp/internal/runner/store"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// readJournal returns what one query of a run's journal gives.
+func readJournal[T any](r *Runner, runID string, query func(*journal.Journal) (T, error)) (result T, err error) {
+	dir := r.dir(runID)
+	db, err := dir.OpenDatabase()
+	if err == nil {
+		defer db.Close()
+		result, err = query(journal.New(db, runID))
+	}
+	return result, store.Explain(dir.Database(), err)
+}
+
+// Results returns the given artifacts of a completed run, or all of them. Like
+// [Runner.Status], it resumes an interrupted run.
+func (r *Runner) Results(ctx context.Context, runID string, artifacts ...spec.Artifact) (*spec.Results, error) {
+	run, err := r.Status(ctx, runID, 0)
+	switch {
+	case err != nil:
+		return nil, err
+	case run.Status == spec.Completed:
+		return readJournal(r, runID, func(j *journal.Journal) (*spec.Results, error) { return j.Results(artifacts...) })
+	case run.Degraded:
+		return nil, continuable(runID, spec.RunInterrupted, "%s", run.Degradation.Message)
+	case !run.Status.IsTerminal():
+		return nil, notFinished(runID)
+	}
+	problem := spec.Problemf(spec.RunFailed, "Run %s has no results: it ended as %s.", runID, run.Status).
+		With("pipeline_run_id", runID).With("run_status", run.Status)
+	problem.RunID, problem.RunError = runID, run.Error
+	return nil, problem
+}
+
+func notFinished(runID string) *spec.Problem {
+	problem := spec.Problemf(spec.RunNotFinished, "Run %s has not ended.", runID).With("pipeline_run_id", runID)
+	problem.RunID, problem.RetryAfter = runID, 1
+	return problem
+}
+
+// Progress returns where each step of a run stands. It does not resume the run.
+func (r *Runner) Progress(ctx context.Context, runID string) (*spec.Progress, error) {
+	run, err := r.run(ctx, runID)
+	if err == nil {
+		run, err = r.observe(ctx, run)
+	}
+	if err != nil {
+		return nil, err
+	}
+	invocations, err := readJournal(r, runID, func(j *journal.Journal) ([]spec.Invocation, error) { return j.Invocations(run.Status.IsTerminal()) })
+	if err != nil {
+		return nil, err
+	}
+	counts := map[spec.StepStatus]int{}
+	for _, invocation := range invocations {
+		counts[invocation.Status]++
+	}
+	return &spec.Progress{
+		RunID:  runID,
+		Mode:   "live",
+		Status: stepStatus(run.Status),
+		// This grows whenever a step begins or ends.
+		Version:     2*len(invocations) - counts[spec.StepRunning],
+		AssembledAt: store.Timestamp(time.Now()),
+		Summary:     summarize(counts),
+		Invocations: invocations,
+		Degradation: run.Degradation,
+	}, nil
+}
+
+func stepStatus(status spec.RunStatus) spec.StepStatus {
+	switch status {
+	case spec.Completed:
+		return spec.StepSucceeded
+	case spec.Failed:
+		return spec.StepFailed
+	case spec.Cancelled:
+		return spec.StepCanceled
+	}
+	return spec.StepRunning
+}
+
+func summarize(counts map[spec.StepStatus]int) string {
+	var parts []string
+	for _, status := range []spec.StepStatus{spec.StepSucceeded, spec.StepRunning, spec.StepSkipped, spec.StepFailed, spec.StepCanceled} {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
+		}
+	}
+	if len(parts) == 0 {
+		return "No step has begun."
+	}
+	return "Steps: " + strings.Join(parts, ", ") + "."
+}
+
+// Steps returns the selected steps of a run in any state, with their prompts,
+// replies and outputs. It does not resume the run.
+func (r *Runner) Steps(ctx context.Context, runID string, query spec.StepQuery) ([]spec.Step, error) {
+	run, err := r.run(ctx, runID)
+	if err != nil {
+		return nil, err
+	}
+	return readJournal(r, runID, func(j *journal.Journal) ([]spec.Step, error) {
+		invocations, err := j.Invocations(run.Status.IsTerminal())
+		if err != nil {
+			return nil, err
+		}
+		steps := []spec.Step{}
+		for _, invocation := range invocations {
+			if !slices.Contains([]string{"", invocation.Path, invocation.PipeRef, invocation.PipeCode}, query.Step) {
+				continue
+			}
+			step, err := j.Step(invocation)
+			if err != nil {
+				return nil, err
+			}
+			if steps = append(steps, step); len(steps) == query.Limit {
+				break
+			}
+		}
+		return steps, nil
+	})
+}

@@ -1,0 +1,136 @@
+// Package runner is the local [spec.Runner]: it checks methods, runs them
+// durably, and keeps their runs, files and catalog in the user's home folder.
+//
+// Each run is a detached process of this program, with a database of its own.
+// There is no daemon: whoever asks about a run whose process has died starts
+// another, which goes on from the last checkpoint.
+package runner
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/pipelain/pipelain-mcp/internal/kind"
+	"github.com/pipelain/pipelain-mcp/internal/runner/catalog"
+	"github.com/pipelain/pipelain-mcp/internal/runner/rundir"
+	"github.com/pipelain/pipelain-mcp/internal/runner/store"
+	"github.com/pipelain/pipelain-mcp/internal/settings"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// Options set up a [Runner].
+type Options struct {
+	// Env is the user's variables, which a run's process inherits.
+	Env   settings.Env
+	Kinds []kind.Kind
+	// Relay has the server at origin carry out a run. See [Runner.StartRelayed].
+	Relay func(ctx context.Context, origin string, req spec.StartRequest) (*spec.Results, error)
+}
+
+// A Runner is the local runner. Any number of them, in any number of
+// processes, may share a home folder.
+type Runner struct {
+	*catalog.Catalog
+	env      settings.Env
+	analyzer Analyzer
+	relay    func(context.Context, string, spec.StartRequest) (*spec.Results, error)
+	store    *store.Store
+	// watches holds one wait for each run's process, however many callers share it.
+	watches singleflight.Group
+}
+
+var _ interface {
+	spec.Runner
+	spec.Pruner
+} = (*Runner)(nil)
+
+// New returns a runner. It opens nothing until a call needs it. The program
+// must call [Runner.Work] when its only argument is [WorkCommand].
+func New(options Options) *Runner {
+	home, _ := options.Env.Home() // without one, the store says so when it is used
+	r := &Runner{env: options.Env, analyzer: options.Kinds, relay: options.Relay, store: store.New(home)}
+	r.Catalog = catalog.New(r.store, r.Validate)
+	return r
+}
+
+// Close releases the store. Runs go on.
+func (r *Runner) Close() error { return r.store.Close() }
+
+// Identity names the local runner.
+func (*Runner) Identity() spec.Identity {
+	return spec.Identity{Name: spec.Local, Host: string(spec.Local)}
+}
+
+const (
+	localPrefix   = "run_local_"
+	relayedPrefix = "run_relay_"
+)
+
+func newRunID(prefix string) string { return prefix + strings.ToLower(rand.Text()[:12]) }
+
+// IsRunID reports whether id is that of a run which this machine keeps, relayed or not.
+func IsRunID(id string) bool { return strings.HasPrefix(id, localPrefix) || IsRelayed(id) }
+
+// IsRelayed reports whether id came from [Runner.StartRelayed].
+func IsRelayed(id string) bool { return strings.HasPrefix(id, relayedPrefix) }
+
+// dir is the folder of a run whose id is new or was found in the store.
+func (r *Runner) dir(runID string) rundir.Dir { return rundir.In(r.store.Home(), runID) }
+
+// read returns what one query of the store gives.
+func read[T any](ctx context.Context, r *Runner, query func(store.Tx) (T, error)) (result T, err error) {
+	err = r.store.Read(ctx, func(tx store.Tx) error {
+		result, err = query(tx)
+		return err
+	})
+	return result, err
+}
+
+// run returns a run as the store has it.
+func (r *Runner) run(ctx context.Context, runID string) (*spec.Run, error) {
+	return read(ctx, r, func(tx store.Tx) (*spec.Run, error) {
+		run, err := tx.Run(runID)
+		return run, orRunNotFound(runID, err)
+	})
+}
+
+func (r *Runner) order(ctx context.Context, runID string) (*order, error) {
+	return read(ctx, r, func(tx store.Tx) (*order, error) {
+		document, err := tx.OrderDocument(runID)
+		if err != nil {
+			return nil, orRunNotFound(runID, err)
+		}
+		var o order
+		return &o, json.Unmarshal(document, &o)
+	})
+}
+
+// end gives a run its last status, unless it has one, and returns it.
+func (r *Runner) end(ctx context.Context, runID string, status spec.RunStatus, cause *spec.Problem) (run *spec.Run, err error) {
+	if cause != nil {
+		cause.RunID = runID
+	}
+	err = r.store.Write(ctx, func(tx store.Tx) error {
+		run, err = tx.EndRun(runID, status, cause)
+		return orRunNotFound(runID, err)
+	})
+	return run, err
+}
+
+func orRunNotFound(runID string, err error) error {
+	if !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	next := "Check the id against mthds_list_runs or `pipelain-mcp runs`."
+	if IsRunID(runID) {
+		next += " The run may have been pruned, or made with another PIPELAIN_HOME."
+	} else {
+		next += " For a hosted run, run `pipelain-mcp login` first."
+	}
+	return spec.Problemf(spec.RunNotFound, "There is no run %.80q on this machine.", runID).With("pipeline_run_id", runID).Next("%s", next)
+}

@@ -1,0 +1,216 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/pipelain/pipelain-mcp/internal/deck"
+	"github.com/pipelain/pipelain-mcp/internal/kind"
+	"github.com/pipelain/pipelain-mcp/internal/runner/engine"
+	"github.com/pipelain/pipelain-mcp/internal/runner/journal"
+	"github.com/pipelain/pipelain-mcp/internal/runner/meter"
+	"github.com/pipelain/pipelain-mcp/internal/runner/rundir"
+	"github.com/pipelain/pipelain-mcp/internal/runner/store"
+	"github.com/pipelain/pipelain-mcp/pipeline/flow"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// WorkCommand is the only argument of a run's process.
+const WorkCommand = "__run"
+
+// heartbeat is how often a run's process writes its progress and looks for a cancellation.
+const heartbeat = 100 * time.Millisecond
+
+// errOver stops a run's process when the run has been cancelled or its folder is gone.
+var errOver = errors.New("the run is over")
+
+// Work is the whole of a run's process, whose standard input and output are
+// given. It carries out the run that its starter hands over, from wherever an
+// earlier process left it. If ctx ends first, the run is left interrupted.
+func (r *Runner) Work(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
+	handover, err := rundir.Receive(stdin)
+	if errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil || !IsRunID(handover.RunID) || !spec.IsID(handover.RunID) {
+		return errors.New("this command is for the program's own use")
+	}
+	dir := r.dir(handover.RunID)
+	release, err := dir.Claim(ctx, stdout)
+	if err != nil {
+		return err
+	}
+	defer release()
+	run, err := r.run(ctx, handover.RunID)
+	if err != nil || run.Status.IsTerminal() {
+		return err
+	}
+
+	var results *spec.Results
+	db, err := dir.OpenDatabase()
+	if err == nil {
+		defer db.Close()
+		w := &worker{Runner: r, run: run, keys: handover.Keys, db: db, journal: journal.New(db, run.ID)}
+		results, err = w.work(ctx)
+	}
+	switch {
+	case errors.Is(err, errOver):
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err != nil:
+		_, err = r.end(ctx, run.ID, spec.Failed, spec.AsProblem(store.Explain(dir.Database(), err)))
+	default:
+		err = r.complete(ctx, results)
+	}
+	release() // those who wait need not wait for the exit
+	return err
+}
+
+func (r *Runner) complete(ctx context.Context, results *spec.Results) error {
+	return r.store.Write(ctx, func(tx store.Tx) error {
+		for _, uri := range storageURIs(results.MainStuff) {
+			if err := tx.MarkGenerated(uri); err != nil {
+				return err
+			}
+		}
+		_, err := tx.EndRun(results.RunID, spec.Completed, nil)
+		return err
+	})
+}
+
+// A worker carries out one run.
+type worker struct {
+	*Runner
+	run     *spec.Run
+	keys    map[string]string
+	db      *sql.DB
+	journal *journal.Journal
+}
+
+// work returns once all that the run did is on the disk.
+func (w *worker) work(ctx context.Context) (*spec.Results, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go func() { stop(w.watch(ctx)) }()
+
+	results, err := w.carryOut(ctx)
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if err == nil {
+		results.RunID = w.run.ID
+		err = w.journal.SaveResults(results)
+	}
+	return results, cmp.Or(err, w.journal.Flush(), rundir.Sync(w.db))
+}
+
+// watch keeps the journal fresh until there is a reason to stop, which it returns.
+func (w *worker) watch(ctx context.Context) error {
+	for tick := time.Tick(heartbeat); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-tick:
+		}
+		if _, err := os.Stat(w.dir(w.run.ID).Database()); errors.Is(err, fs.ErrNotExist) {
+			return errOver
+		}
+		if run, err := w.Runner.run(ctx, w.run.ID); err == nil && run.Status.IsTerminal() {
+			return errOver
+		}
+		if err := w.journal.Flush(); err != nil {
+			return err
+		}
+	}
+}
+
+func (w *worker) carryOut(ctx context.Context) (*spec.Results, error) {
+	o, err := w.order(ctx, w.run.ID)
+	if err != nil {
+		return nil, err
+	}
+	method, err := read(ctx, w.Runner, o.method)
+	if err != nil {
+		return nil, err
+	}
+	if IsRelayed(w.run.ID) {
+		return w.relay(ctx, o.Origin, spec.StartRequest{Method: method, Pipe: o.Pipe, Inputs: o.Task})
+	}
+	program, err := w.analyzer.load(ctx, method)
+	if err != nil {
+		return nil, err
+	}
+	host := &runningHost{host: w.newHost(o, method), run: w.run, journal: w.journal}
+	handler := func(f flow.Flow, task json.RawMessage) (flow.Outcome, error) {
+		outcome, err := program.Run(f, host, task)
+		// Recovery does not repeat a strand that has ended, nor so its reports.
+		return outcome, cmp.Or(err, w.journal.Flush())
+	}
+	var outcome flow.Outcome
+	if o.DryRun {
+		outcome, err = flow.Memory{}.Run(ctx, handler, o.Task)
+	} else {
+		outcome, err = w.runDurably(ctx, host, handler)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return w.results(program, o, outcome)
+}
+
+// runDurably lends the host its models, and runs the root task on the engine.
+func (w *worker) runDurably(ctx context.Context, host *runningHost, handler flow.Handler) (none flow.Outcome, err error) {
+	o := host.order
+	earlier, closeEarlier, err := w.openEarlier(ctx, o.Reuse.Runs)
+	if err != nil {
+		return none, err
+	}
+	defer closeEarlier()
+	m, err := meter.New(meter.Config{Journal: w.journal, Caps: o.Caps, Earlier: earlier, Unchanged: o.Reuse.Unchanged})
+	if err != nil {
+		return none, err
+	}
+	today, err := deck.Load(w.env)
+	if err != nil {
+		return none, err
+	}
+	host.models = newModels(today, w.keys, m)
+
+	job := engine.NewJob(handler)
+	e, err := engine.Open(engine.Config{
+		SQLite: w.db,
+		Job:    func(string) (*engine.Job, error) { return job, nil },
+		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
+	})
+	if err != nil {
+		return none, err
+	}
+	defer e.Close()
+	return e.Run(ctx, w.run.ID, o.Task)
+}
+
+// results reads the root task's outcome. A failed one is returned as its problem.
+func (w *worker) results(program kind.Program, o *order, outcome flow.Outcome) (*spec.Results, error) {
+	if outcome.Failed {
+		var problem spec.Problem
+		return nil, cmp.Or[error](json.Unmarshal(outcome.Value, &problem), &problem)
+	}
+	var result kind.Result
+	if err := json.Unmarshal(outcome.Value, &result); err != nil {
+		return nil, err
+	}
+	described, err := program.PipeIO(o.Pipe)
+	if err != nil {
+		return nil, err
+	}
+	usage, err := w.journal.Usage()
+	return &spec.Results{MainStuff: result.MainStuff, WorkingMemory: result.WorkingMemory, Usage: usage, IOMaps: described.IOMaps}, err
+}
