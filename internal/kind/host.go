@@ -42,7 +42,7 @@ type Host interface {
 	// Report records where a step stands and, once it has ended, its Output. It is
 	// cheap, and may be called outside a flow step and again on recovery: reports
 	// replace each other by Path, and a step that has ended stays so. The runner
-	// fills in the times, the Calls, and a batch's counts from its items' reports,
+	// fills in the times, the Calls that it lent a model for, and a batch's counts from its items' reports,
 	// so a batch needs to give only its Total.
 	Report(step spec.Step)
 

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -144,6 +145,13 @@ type runningHost struct {
 	host
 	run     *spec.Run
 	journal *journal.Journal
+}
+
+func (h *runningHost) ExpectCalls(count int) error {
+	if refusal, ok := errors.AsType[*spec.Problem](h.host.ExpectCalls(count)); ok {
+		return refusal.Next("%s With reuse_run_id %q, the steps so far are not paid for again.", refusal.NextStep.Detail, h.run.ID)
+	}
+	return nil
 }
 
 func (h *runningHost) WriteFile(ctx context.Context, file kind.File) (string, error) {

@@ -3,8 +3,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
-	"sync"
 
 	"github.com/pipelain/pipelain-mcp/internal/deck"
 	"github.com/pipelain/pipelain-mcp/internal/deck/live"
@@ -19,48 +17,18 @@ var errNoCalls = errors.New("no model may be called in a dry run, or before a ru
 // models lends a run its models, behind one window and one meter. Those of a nil one fail with [errNoCalls].
 type models struct {
 	meter     *meter.Meter
-	languages clients[llm.Model]
-	images    clients[llm.ImageGenerator]
-	searchers clients[search.Searcher]
+	connector *live.Connector
 }
 
 func newModels(today *deck.Deck, savedKeys map[string]string, m *meter.Meter) *models {
-	connector := live.Connector{
+	return &models{meter: m, connector: &live.Connector{
 		Deck:         today,
 		Saved:        func(_ context.Context, provider string) (string, error) { return savedKeys[provider], nil },
 		Policy:       llm.Policy{Window: llm.NewWindow(llm.DefaultWindow)},
 		Around:       m.AroundModel,
 		AroundImages: m.AroundImages,
 		AroundSearch: m.AroundSearch,
-	}
-	lent := &models{meter: m}
-	lent.languages.connect, lent.images.connect, lent.searchers.connect = connector.Model, connector.Images, connector.Searcher
-	return lent
-}
-
-// clients keeps one client for each route, and with it its connections.
-type clients[T any] struct {
-	connect func(context.Context, deck.Route) (T, error)
-	mu      sync.Mutex
-	byRoute map[string]T
-}
-
-func (c *clients[T]) get(ctx context.Context, route deck.Route) (client T, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	name := fmt.Sprint(route.Targets)
-	client, ok := c.byRoute[name]
-	if ok {
-		return client, nil
-	}
-	if client, err = c.connect(ctx, route); err != nil {
-		return client, err
-	}
-	if c.byRoute == nil {
-		c.byRoute = map[string]T{}
-	}
-	c.byRoute[name] = client
-	return client, nil
+	}}
 }
 
 func (m *models) Model(site kind.Site, route deck.Route) llm.Model {
@@ -68,7 +36,7 @@ func (m *models) Model(site kind.Site, route deck.Route) llm.Model {
 		if m == nil {
 			return nil, errNoCalls
 		}
-		model, err := m.languages.get(ctx, route)
+		model, err := m.connector.Model(ctx, route)
 		if err != nil {
 			return nil, err
 		}
@@ -81,7 +49,7 @@ func (m *models) Images(site kind.Site, route deck.Route) llm.ImageGenerator {
 		if m == nil {
 			return nil, errNoCalls
 		}
-		generator, err := m.images.get(ctx, route)
+		generator, err := m.connector.Images(ctx, route)
 		if err != nil {
 			return nil, err
 		}
@@ -94,7 +62,7 @@ func (m *models) Searcher(site kind.Site, route deck.Route) search.Searcher {
 		if m == nil {
 			return nil, errNoCalls
 		}
-		searcher, err := m.searchers.get(ctx, route)
+		searcher, err := m.connector.Searcher(ctx, route)
 		if err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ CREATE TABLE run_steps (
 	ended_at   TEXT NOT NULL,
 	failure    TEXT NOT NULL, -- the problem's code, if the step failed
 	invocation TEXT NOT NULL, -- JSON
+	calls      TEXT NOT NULL, -- JSON: those that a dry run would have made
 	output     TEXT NOT NULL,
 	PRIMARY KEY (run_id, path)
 );

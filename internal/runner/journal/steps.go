@@ -72,12 +72,16 @@ func (j *Journal) writeStep(tx *sql.Tx, step spec.Step) error {
 	if err != nil {
 		return err
 	}
+	calls, err := json.Marshal(step.Calls)
+	if err != nil {
+		return err
+	}
 	_, err = tx.Exec(`
-		INSERT INTO run_steps (run_id, path, started_at, ended_at, failure, invocation, output) VALUES ($1, $2, $3, $4, $5, $6, $7)
+		INSERT INTO run_steps (run_id, path, started_at, ended_at, failure, invocation, calls, output) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 		ON CONFLICT (run_id, path) DO UPDATE
-		SET ended_at = excluded.ended_at, failure = excluded.failure, invocation = excluded.invocation, output = excluded.output
+		SET ended_at = excluded.ended_at, failure = excluded.failure, invocation = excluded.invocation, calls = excluded.calls, output = excluded.output
 		WHERE run_steps.ended_at = ''`,
-		j.runID, step.Path, started, ended, string(failure), string(invocation), string(step.Output))
+		j.runID, step.Path, started, ended, string(failure), string(invocation), string(calls), string(step.Output))
 	return err
 }
 
@@ -143,13 +147,16 @@ func countItems(invocations []spec.Invocation) {
 // Step returns an invocation with its calls and its output.
 func (j *Journal) Step(invocation spec.Invocation) (spec.Step, error) {
 	step := spec.Step{Invocation: invocation}
-	output, err := store.Column[[]byte](j.db.QueryRow(`SELECT output FROM run_steps WHERE run_id = $1 AND path = $2`, j.runID, step.Path))
+	var calls, output []byte
+	err := j.db.QueryRow(`SELECT calls, output FROM run_steps WHERE run_id = $1 AND path = $2`, j.runID, step.Path).Scan(&calls, &output)
 	if err != nil {
 		return step, err
 	}
 	if len(output) > 0 {
 		step.Output = output
 	}
-	step.Calls, err = j.callsAt(step.Path)
+	if err = json.Unmarshal(calls, &step.Calls); err == nil && step.Calls == nil {
+		step.Calls, err = j.callsAt(step.Path)
+	}
 	return step, err
 }
