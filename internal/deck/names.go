@@ -1,6 +1,7 @@
 package deck
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -38,6 +39,27 @@ func (d *Deck) knownHandle(category spec.ModelCategory, handle string) bool {
 	_, preset := d.entry(category, presetForm.sigil+handle)
 	endpoint, _ := d.endpoint(d.Provider)
 	return d.ownServer() && endpoint.API.offers(category) && !preset
+}
+
+// Handle returns the listed model that a reference stands for by default, on
+// OpenAI. It is empty where the user's settings could make it another.
+func (d *Deck) Handle(ref Ref) string {
+	_, fallback := defaults(ref.Category)
+	name := d.meaning(ref.Category, cmp.Or(strings.TrimSpace(ref.Name), fallback))
+	if _, mapped := d.Names[ref.Category][name]; mapped || d.ownServer() {
+		return ""
+	}
+	e, defined := d.entry(ref.Category, name)
+	switch l, isListed := listed(providerSpelling(name)); {
+	case e.targets != nil:
+		return d.Handle(Ref{ref.Category, e.targets[0]})
+	case isListed && l.serves(ref.Category):
+		return l.model
+	case defined && d.Model == "" && (d.Provider == "" || d.Provider == "openai"):
+		openai, _ := builtin("openai")
+		return openai.model(ref.Category, e.tier)
+	}
+	return ""
 }
 
 // meaning returns a reference in its short form, with the sigil that a bare alias or waterfall leaves out.

@@ -24,6 +24,12 @@ type ImageRequest struct {
 	Images []File `json:"images,omitempty"`
 	// AspectRatio is width to height, such as "16:9". The model's nearest is used.
 	AspectRatio string `json:"aspect_ratio,omitempty"`
+	// SizeTier is about how long a side is: "0.5k", "1k", "2k" or "4k".
+	SizeTier string `json:"size_tier,omitempty"`
+	// Width and Height ask for an exact size, in place of a ratio and a tier. A
+	// size or a tier that the model lacks is refused.
+	Width  int `json:"width,omitempty"`
+	Height int `json:"height,omitempty"`
 	// Quality is "low", "medium" or "high".
 	Quality string `json:"quality,omitempty"`
 	// Background is "transparent", "opaque" or "auto".

@@ -14,6 +14,9 @@ import (
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
 )
 
+// NoSuchPath is in the message of a 404 that is about the address, and not about the model.
+const NoSuchPath = "the server has no such path"
+
 // Failure describes an answer that reports an error. The status is zero for one
 // that came inside a successful answer or a stream.
 func Failure(status int, header http.Header, body []byte) *llm.Error {
@@ -37,6 +40,9 @@ func Failure(status int, header http.Header, body []byte) *llm.Error {
 		// The rest of the address may repeat the request's secrets.
 		elsewhere, _, _ := strings.Cut(header.Get("Location"), "?")
 		failure.Kind, failure.Message = llm.ErrBadResponse, fmt.Sprintf("the server redirects to %q, and a call goes only to the address that was set", elsewhere)
+	}
+	if status == http.StatusNotFound && !strings.Contains(strings.ToLower(string(body)), "model") {
+		failure.Message = NoSuchPath + " (" + cmp.Or(failure.Message, "not found") + ")"
 	}
 	if status != 0 {
 		failure.Message = fmt.Sprintf("HTTP %d: %s", status, cmp.Or(failure.Message, http.StatusText(status)))

@@ -1,6 +1,7 @@
 package gemini
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -23,6 +24,9 @@ func (m *model) draw(ctx context.Context, request llm.ImageRequest) (*llm.ImageR
 	if request.Background == "transparent" {
 		return nil, llm.Errorf(llm.ErrUnsupported, "this model cannot draw a transparent background")
 	}
+	if request.Width > 0 || request.Height > 0 {
+		return nil, llm.Errorf(llm.ErrUnsupported, "this model takes an aspect ratio and a size tier, and not an exact size")
+	}
 	config := &genai.GenerateContentConfig{ResponseModalities: []string{"TEXT", "IMAGE"}, Seed: seed(request.Seed)}
 	if request.AspectRatio != "" {
 		ratio, err := wire.Ratio(request.AspectRatio)
@@ -30,6 +34,10 @@ func (m *model) draw(ctx context.Context, request llm.ImageRequest) (*llm.ImageR
 			return nil, err
 		}
 		config.ImageConfig = &genai.ImageConfig{AspectRatio: wire.NearestShape(ratio, "1:1", "2:3", "3:2", "3:4", "4:3", "9:16", "16:9", "21:9")}
+	}
+	if request.SizeTier != "" && (request.SizeTier != "1k" || !m.beforeThree()) {
+		config.ImageConfig = cmp.Or(config.ImageConfig, &genai.ImageConfig{})
+		config.ImageConfig.ImageSize = strings.ToUpper(strings.Replace(request.SizeTier, "0.5k", "512", 1))
 	}
 	content := genai.NewContentFromText(wire.ImagePrompt(request), genai.RoleUser)
 	for _, image := range request.Images {

@@ -2,6 +2,7 @@ package openai
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"math"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 
 	sdk "github.com/openai/openai-go/v3"
@@ -44,7 +46,7 @@ func NewImageGenerator(config llm.Config) llm.ImageGenerator {
 }
 
 func draw(ctx context.Context, service *sdk.ImageService, model string, request llm.ImageRequest) (*sdk.ImagesResponse, error) {
-	size, err := imageSize(model, request.AspectRatio)
+	size, err := imageSize(model, request)
 	if err != nil {
 		return nil, err
 	}
@@ -69,25 +71,53 @@ func draw(ctx context.Context, service *sdk.ImageService, model string, request 
 	return service.Edit(ctx, params)
 }
 
-// imageSize returns about a megapixel in the wanted shape. From gpt-image-2 on,
-// that is any multiples of 16 up to three to one; before it, one of three sizes.
-func imageSize(model, aspectRatio string) (string, error) {
-	if aspectRatio == "" {
+// From gpt-image-2 on, a size is any within these limits. Before it, there are three.
+const (
+	sizeUnit    = 16
+	widestRatio = 3
+	longestSide = 3840
+	mostPixels  = 3840 * 2160
+)
+
+func imageSize(model string, request llm.ImageRequest) (string, error) {
+	fixed := []string{"1024x1024", "1536x1024", "1024x1536"}
+	flexible := strings.HasPrefix(model, "gpt-image-2")
+	if width, height := request.Width, request.Height; width > 0 || height > 0 {
+		size, long, short := fmt.Sprintf("%dx%d", width, height), max(width, height), min(width, height)
+		within := long%sizeUnit == 0 && short%sizeUnit == 0 && long <= widestRatio*short && long <= longestSide && long*short <= mostPixels
+		if !slices.Contains(fixed, size) && (!flexible || !within) {
+			return "", llm.Errorf(llm.ErrUnsupported, "this model cannot draw a picture of %s; it can draw %s", size, strings.Join(fixed, ", "))
+		}
+		return size, nil
+	}
+	if request.AspectRatio == "" && request.SizeTier == "" {
 		return "", nil
 	}
-	ratio, err := wire.Ratio(aspectRatio)
+	ratio, err := wire.Ratio(cmp.Or(request.AspectRatio, "1:1"))
 	if err != nil {
 		return "", err
 	}
-	if !strings.HasPrefix(model, "gpt-image-2") {
-		return wire.NearestShape(ratio, "1024x1024", "1536x1024", "1024x1536"), nil
+	switch tier := cmp.Or(request.SizeTier, "1k"); {
+	case tier == "1k" && !flexible:
+		return wire.NearestShape(ratio, fixed...), nil
+	case tier == "1k":
+		return shaped(ratio, 1024*1024), nil
+	case tier == "2k" && flexible:
+		return shaped(ratio, 2048*2048), nil
+	case tier == "4k" && flexible:
+		return shaped(ratio, mostPixels), nil
 	}
-	const side, unit, widest = 1024, 16, 3
-	stretch := min(max(ratio, 1/ratio), widest)
-	short := math.Round(side / math.Sqrt(stretch) / unit)
-	width, height := unit*int(math.Round(short*stretch)), unit*int(short)
+	return "", llm.Errorf(llm.ErrUnsupported, "this model cannot draw a picture of size %s", request.SizeTier)
+}
+
+// shaped returns the largest allowed size of a ratio with at most so many pixels.
+func shaped(ratio, pixels float64) string {
+	stretch := min(max(ratio, 1/ratio), widestRatio)
+	units := func(length float64) int { return sizeUnit * int(length/sizeUnit+1e-9) }
+	height := units(min(math.Sqrt(pixels/stretch), longestSide/stretch))
+	width := units(float64(height) * stretch)
 	if ratio < 1 {
 		width, height = height, width
 	}
-	return fmt.Sprintf("%dx%d", width, height), nil
+	return fmt.Sprintf("%dx%d", width, height)
 }

@@ -89,7 +89,7 @@ func (m *model) rules(request llm.Request) []wire.Rule {
 	address, err := url.Parse(m.server.URL)
 	return slices.Concat([]wire.Rule{
 		{Concede: useResponses, Uses: true, Words: []string{"v1/responses"}},
-		{Concede: underV1, Uses: err == nil && address.Path == "", Words: []string{"http 404"}},
+		{Concede: underV1, Uses: err == nil && address.Path == "", Words: []string{wire.NoSuchPath}},
 	}, wire.CommonRules(request), []wire.Rule{
 		{Concede: otherLimitName, Uses: request.Settings.MaxTokens > 0, Words: []string{"max_completion_tokens"}},
 		{Concede: noStreamUsage, Uses: request.OnToken != nil, Words: []string{"stream_options"}},
