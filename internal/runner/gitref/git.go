@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/pipelain/pipelain-mcp/internal/settings"
+	"github.com/pipelain/pipelain-mcp/internal/subprocess"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -38,15 +39,14 @@ type git struct {
 func (g git) run(ctx context.Context, input string, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{
+	cmd := subprocess.Command(ctx, "git", slices.Concat([]string{
 		"--git-dir=" + filepath.Join(g.dir, "repository"),
 		"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "credential.interactive=false",
 		"-c", "gc.auto=0", "-c", "maintenance.auto=false",
 	}, args)...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.WaitDelay = g.dir, g.environ(), strings.NewReader(input), time.Second
+	cmd.Dir, cmd.Env, cmd.Stdin = g.dir, g.environ(), strings.NewReader(input)
 	stdout, stderr := &boundedBuffer{overflow: cancel}, &boundedBuffer{overflow: cancel}
 	cmd.Stdout, cmd.Stderr = stdout, stderr
-	isolate(cmd)
 	err := cmd.Run()
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause
