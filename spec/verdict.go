@@ -16,6 +16,8 @@ type Verdict struct {
 	IOMaps
 	// MethodVersion is what a catalog id resolved to.
 	MethodVersion Version `json:"-"`
+	// Describe builds the description of a method that was read on this machine. It is nil for any other.
+	Describe func() *Description `json:"-"`
 }
 
 // PipeIO says what one pipe of a valid method takes and gives.
