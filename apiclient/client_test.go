@@ -34,7 +34,7 @@ func serve(t *testing.T, options fakeapi.Options) (*fakeapi.Server, *Client) {
 }
 
 // refused checks that err is a problem with the code, and that it holds no secret.
-func refused(t *testing.T, err error, code spec.Code) *spec.Problem {
+func refused(t *testing.T, err error, code spec.Code) spec.Problem {
 	t.Helper()
 	problem, ok := errors.AsType[*spec.Problem](err)
 	require.True(t, ok, "want %s, got %v", code, err)
@@ -44,7 +44,7 @@ func refused(t *testing.T, err error, code spec.Code) *spec.Problem {
 	for _, secret := range []string{fakeapi.Key, fakeapi.Signature, "diagnostics", "hunter2"} {
 		assert.NotContains(t, string(encoded), secret)
 	}
-	return problem
+	return *problem
 }
 
 func greeting() spec.StartRequest {

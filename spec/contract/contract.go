@@ -114,14 +114,14 @@ func Greeting(method spec.Method) spec.StartRequest {
 }
 
 // refused checks that err is a whole problem with the code.
-func refused(t *testing.T, err error, code spec.Code) *spec.Problem {
+func refused(t *testing.T, err error, code spec.Code) spec.Problem {
 	t.Helper()
 	problem, ok := errors.AsType[*spec.Problem](err)
 	require.True(t, ok, "want the problem %s, got %v", code, err)
 	require.Equal(t, code, problem.Code, problem.Detail)
 	assert.NotEmpty(t, problem.Detail)
 	assert.NotEmpty(t, problem.NextStep.Detail)
-	return problem
+	return *problem
 }
 
 // all reads a listing to its end, two rows at a time, and returns each row's id.

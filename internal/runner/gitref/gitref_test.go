@@ -91,12 +91,12 @@ func (h *host) files(ref string) map[string]string {
 	return files
 }
 
-func (h *host) refusal(ref string, code spec.Code) *spec.Problem {
+func (h *host) refusal(ref string, code spec.Code) spec.Problem {
 	h.t.Helper()
 	_, _, err := Fetch(h.t.Context(), h.env, ref)
 	require.ErrorIs(h.t, err, code)
 	assert.NotContains(h.t, err.Error(), "token-1")
-	return spec.AsProblem(err)
+	return *spec.AsProblem(err)
 }
 
 const repository = "github.com/acme/methods"

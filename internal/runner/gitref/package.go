@@ -31,11 +31,11 @@ func (g git) selectPackage(ctx context.Context, entries []entry) ([]entry, error
 		}
 	}
 	if len(selected) == 0 || folder == "" && len(others) > 0 && !slices.ContainsFunc(selected, isTopBundle) {
-		problem := g.address.problem(spec.MethodNotFound, "No package answers to %s.", g.address).Next("Check the package's name, or its folder in the repository.")
+		next := "Check the package's name, or its folder in the repository."
 		if len(others) > 0 {
-			problem.Next("Name one of: %s.", strings.Join(others, ", "))
+			next = "Name one of: " + strings.Join(others, ", ") + "."
 		}
-		return nil, problem
+		return nil, g.address.problem(spec.MethodNotFound, "No package answers to %s.", g.address).Next("%s", next)
 	}
 	return selected, nil
 }

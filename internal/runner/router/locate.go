@@ -2,7 +2,6 @@ package router
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -29,17 +28,13 @@ func locate(ctx context.Context, analyzer spec.Analyzer, method spec.Method, fin
 	if err != nil {
 		return // the server's answer stands without the lines
 	}
-	ours := slices.DeleteFunc(slices.Concat(analysis.Verdict.Errors, analysis.Verdict.Warnings), func(item spec.Item) bool {
-		return placeOf(&item).Line == 0
-	})
-	unplaced = slices.DeleteFunc(unplaced, func(theirs *spec.Item) bool {
-		i := bestMatch(theirs, ours)
-		if i >= 0 {
-			adopt(theirs, ours[i])
-			ours = slices.Delete(ours, i, i+1)
+	for _, pair := range pairs(unplaced, slices.Concat(analysis.Verdict.Errors, analysis.Verdict.Warnings)) {
+		if placeOf(pair.theirs).Line == 0 && pair.ours.Location != nil {
+			adopt(pair.theirs, *pair.ours)
+			pair.ours.Location = nil // it is taken
 		}
-		return i >= 0
-	})
+	}
+	unplaced = slices.DeleteFunc(unplaced, func(item *spec.Item) bool { return placeOf(item).Line > 0 })
 	if len(unplaced) > 0 && analysis.Describe != nil {
 		placeAtPipes(unplaced, analysis.Describe().Pipes)
 	}
@@ -54,18 +49,30 @@ func locateProblem(ctx context.Context, analyzer spec.Analyzer, method spec.Meth
 }
 
 func placeOf(item *spec.Item) spec.Location {
-	return *cmp.Or(item.Location, &spec.Location{})
+	if item.Location == nil {
+		return spec.Location{}
+	}
+	return *item.Location
 }
 
-// bestMatch returns the index of the finding that is most like theirs, or -1 if none is about the same mistake.
-func bestMatch(theirs *spec.Item, ours []spec.Item) int {
-	best, bestScore := -1, 0
-	for i := range ours {
-		if score := likeness(theirs, &ours[i]); score > bestScore {
-			best, bestScore = i, score
+// A pair is two findings that may be about one mistake.
+type pair struct {
+	theirs, ours *spec.Item
+	likeness     int
+}
+
+// pairs returns the likeliest first, and otherwise keeps the findings' order.
+func pairs(theirs []*spec.Item, ours []spec.Item) []pair {
+	var found []pair
+	for _, item := range theirs {
+		for i := range ours {
+			if score := likeness(item, &ours[i]); score > 0 && placeOf(&ours[i]).Line > 0 {
+				found = append(found, pair{item, &ours[i], score})
+			}
 		}
 	}
-	return best
+	slices.SortStableFunc(found, func(a, b pair) int { return b.likeness - a.likeness })
+	return found
 }
 
 // likeness is zero for findings that differ in code, file or pipe, and grows with what else they share.
