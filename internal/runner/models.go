@@ -22,10 +22,12 @@ type models struct {
 
 func newModels(today *deck.Deck, savedKeys map[string]string, m *meter.Meter) *models {
 	return &models{meter: m, connector: &live.Connector{
-		Deck:   today,
-		Saved:  func(_ context.Context, provider string) (string, error) { return savedKeys[provider], nil },
-		Policy: llm.Policy{Window: llm.NewWindow(llm.DefaultWindow)},
-		Around: m.AroundModel,
+		Deck:         today,
+		Saved:        func(_ context.Context, provider string) (string, error) { return savedKeys[provider], nil },
+		Policy:       llm.Policy{Window: llm.NewWindow(llm.DefaultWindow)},
+		Around:       m.AroundModel,
+		AroundImages: m.AroundImages,
+		AroundSearch: m.AroundSearch,
 	}}
 }
 
