@@ -23,6 +23,7 @@ type Validation struct {
 	PendingSignatures []string `json:"pending_signatures"`
 	Findings
 	MainPipe      *Signature   `json:"main_pipe,omitempty"`
+	GraphPage     *GraphPage   `json:"graph_page,omitempty"`
 	MethodVersion spec.Version `json:"method_version,omitempty"`
 	Views
 	// Method is what was checked, for a caller that quotes its source.
@@ -50,6 +51,9 @@ func (w *Workshop) Validate(ctx context.Context, req ValidateRequest, res *Valid
 	}
 	res.Method = method
 	verdict, err := runner.Validate(ctx, w.send(method))
+	if req.GraphPage == nil || *req.GraphPage {
+		res.GraphPage = w.graphPage(ctx, method, verdict)
+	}
 	if err != nil {
 		return err
 	}

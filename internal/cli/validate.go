@@ -17,13 +17,17 @@ import (
 )
 
 func validateCommand(app *app) *cobra.Command {
-	var graph bool
+	var graph, mermaid bool
 	cmd := &cobra.Command{
 		Use:   "validate [METHOD...]",
 		Short: "Check methods and show each mistake in its line",
 		Long: "Check methods and show each mistake in its line.\n\n" + methodHelp +
 			"\nSeveral folders are checked one by one; several .mthds files are one method.",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if mermaid {
+				result := capabilities.Call(cmd.Context(), app.workshop(args...), (*capabilities.Workshop).Mermaid, selectorOf(args...))
+				return app.report(cmd.Context(), result, result.IsValid, func() { app.printf("%s", result.Mermaid) })
+			}
 			methods := [][]string{args}
 			if slices.ContainsFunc(args, func(arg string) bool { return !isSource(arg) }) {
 				methods = slices.Collect(slices.Chunk(args, 1))
@@ -44,6 +48,8 @@ func validateCommand(app *app) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&graph, "graph", false, "also write the flowchart "+bundle.FlowchartName)
+	cmd.Flags().BoolVar(&mermaid, "mermaid", false, "print the flowchart as Mermaid text, for a README")
+	cmd.MarkFlagsMutuallyExclusive("graph", "mermaid")
 	return cmd
 }
 
