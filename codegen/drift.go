@@ -15,8 +15,8 @@ const (
 	maxScanned = 20_000
 )
 
-// A Status says how a folder differs from the code that it should hold.
-type Status struct {
+// A Standing says how a folder differs from the code that it should hold.
+type Standing struct {
 	IsCurrent bool `json:"is_current"`
 	// Orphans are stamped files that are not part of the code. They are never deleted.
 	Orphans          []string `json:"orphans"`
@@ -33,8 +33,8 @@ type Drift struct {
 }
 
 // Compare checks dir against code. It writes nothing.
-func Compare(dir *os.Root, code *spec.GeneratedCode) Status {
-	status := Status{Orphans: []string{}}
+func Compare(dir *os.Root, code *spec.GeneratedCode) Standing {
+	status := Standing{Orphans: []string{}}
 	lockOnDisk, err := readFile(dir, LockName)
 	locked, lockErr := readLock(lockOnDisk)
 	if err != nil || lockErr != nil {
@@ -59,7 +59,7 @@ func Compare(dir *os.Root, code *spec.GeneratedCode) Status {
 	return status
 }
 
-func (s *Status) findOrphans(dir fs.FS, code *spec.GeneratedCode) {
+func (s *Standing) findOrphans(dir fs.FS, code *spec.GeneratedCode) {
 	skipped := []string{"node_modules", ".git", "dist", "build", "target", ".next", ".venv", "__pycache__"}
 	scanned := 0
 	_ = fs.WalkDir(dir, ".", func(name string, entry fs.DirEntry, err error) error { // the function returns no error

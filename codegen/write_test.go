@@ -38,7 +38,7 @@ func edit(t *testing.T, dir *os.Root, name string, change func(string) string) {
 	require.NoError(t, dir.WriteFile(name, []byte(change(content)), 0o644))
 }
 
-func categories(status Status) map[string]string {
+func categories(status Standing) map[string]string {
 	byPath := map[string]string{}
 	for _, drift := range status.Drifts {
 		byPath[drift.Path] = drift.Category
@@ -95,7 +95,7 @@ func TestAnotherTargetsFilesAreKeptAsOrphans(t *testing.T) {
 	dir := folderWith(t, noteCode(t, TypeScriptZod, "title"))
 	code := noteCode(t, PythonPydantic, "title")
 	require.NoError(t, Write(dir, code, false))
-	assert.Equal(t, Status{Orphans: []string{"binder.ts", "types.ts"}}, Compare(dir, code))
+	assert.Equal(t, Standing{Orphans: []string{"binder.ts", "types.ts"}}, Compare(dir, code))
 }
 
 func TestAFileThatTheTargetNoLongerWritesIsRemoved(t *testing.T) {
@@ -104,7 +104,7 @@ func TestAFileThatTheTargetNoLongerWritesIsRemoved(t *testing.T) {
 	code.Artifacts = code.Artifacts[:1]
 	code.Lock = lockText(code)
 	require.NoError(t, Write(dir, code, false))
-	assert.Equal(t, Status{IsCurrent: true, Orphans: []string{}}, Compare(dir, code))
+	assert.Equal(t, Standing{IsCurrent: true, Orphans: []string{}}, Compare(dir, code))
 }
 
 func TestVerify(t *testing.T) {

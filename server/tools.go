@@ -10,6 +10,7 @@ func tools() []tool {
 	return []tool{
 		validateTool(),
 		modelsTool(),
+		codegenTool(),
 
 		inputsTemplateTool(),
 		prepareInputsTool(),

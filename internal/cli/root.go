@@ -22,6 +22,7 @@ func commands(app *app) []*cobra.Command {
 		newCommand(app),
 		validateCommand(app),
 		inputsCommand(app),
+		codegenCommand(app),
 
 		runCommand(app),
 		runsCommand(app),
