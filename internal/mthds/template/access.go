@@ -77,7 +77,7 @@ func (s *state) items(v Value) []Value {
 		it.rest = nil
 		return items
 	}
-	panic(s.errorf("a %s is not a list, so it cannot be looped over: %s", v.TypeName(), advice(v, "use a list, a dict or range(n)")))
+	panic(s.errorf("%s is not a list, so it cannot be looped over: %s", aType(v), advice(v, "use a list, a dict or range(n)")))
 }
 
 func (s *state) length(v Value) int {
@@ -95,7 +95,7 @@ func (s *state) length(v Value) int {
 	case *iterator:
 		panic(s.errorf("the result of map, select and the like has no length: put |list before this"))
 	}
-	panic(s.errorf("a %s has no length: %s", v.TypeName(), advice(v, "use a string, a list or a dict")))
+	panic(s.errorf("%s has no length: %s", aType(v), advice(v, "use a string, a list or a dict")))
 }
 
 func truth(v Value) bool {

@@ -13,7 +13,7 @@ type Analysis struct {
 	InlineSigils []Name
 	// Filters and Tests hold each use, those written by $x and @x included.
 	Filters, Tests []Name
-	// Faults holds the unknown filters and tests, and each include, import and extends.
+	// Faults holds the unknown filters and tests, each printf-style use of format, and each include, import and extends.
 	Faults []Fault
 }
 

@@ -27,6 +27,9 @@ func (t *Template) Analyze() Analysis {
 // walk gathers the analysis, unsorted, with the faults' offsets still into the rewritten source.
 func (t *Template) walk() Analysis {
 	a := analyzer{Template: t}
+	if shorthands := len(t.source.pieces) / 4; shorthands > 1 {
+		a.found.Reads, a.found.Filters = make([]Read, 0, min(shorthands, 16)), make([]Name, 0, min(shorthands, 16))
+	}
 	a.scoped(t.body, nil)
 	return a.found
 }
@@ -167,7 +170,7 @@ func (a *analyzer) branches(branches []branch) {
 	a.place.underIf = true
 	ways := map[string]int{}
 	for _, b := range branches {
-		a.expr(b.test, Read{Tested: true})
+		a.expr(b.test, asCondition())
 		a.place.conditional = true
 		a.assume(b.test)
 		a.statements(b.body)
@@ -205,7 +208,7 @@ func (a *analyzer) loop(s *forStmt) {
 	a.scoped(s.body, func() {
 		a.place.conditional = true
 		a.bindTarget(s.target, item)
-		a.expr(s.filter, Read{Tested: true})
+		a.expr(s.filter, asCondition())
 		a.bind("loop", origin{})
 	})
 	a.scoped(s.otherwise, func() { a.place.conditional = true })

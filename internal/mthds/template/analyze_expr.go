@@ -35,6 +35,9 @@ func (a *analyzer) trace(e expr) (o origin, name *nameExpr) {
 
 // read records the read that the path e makes, used as use says.
 func (a *analyzer) read(e expr, use Read) origin {
+	if use.Tested && a.source.pieceAt(e.offset()).sigil == "@?" {
+		return origin{} // @?x is one read, though it is rewritten to two
+	}
 	o, name := a.trace(e)
 	for inner := e; inner != expr(name); {
 		switch step := inner.(type) {
@@ -58,20 +61,19 @@ func (a *analyzer) read(e expr, use Read) origin {
 	if a.bound[name.name] != nil {
 		use.Via = name.name
 	}
-	use.Guarded = use.Via != "" || a.place.guards.has(o.root) || len(o.path) == 0 && (use.Guarded || use.Tested)
-	if use.Sigil != "@?" || !use.Tested { // @?x is one read, though it is rewritten to two
-		a.found.Reads = append(a.found.Reads, use)
-	}
+	use.Guarded = use.Via != "" || a.place.guards.has(o.root) || len(o.path) == 0 && use.Guarded
+	a.found.Reads = append(a.found.Reads, use)
 	return o
 }
 
 func (a *analyzer) private(e *attrExpr) {
 	if strings.HasPrefix(e.name, "_") && !slices.Contains(inputMetadata, e.name) {
-		if name := a.source.name(e.name, e.offset()); !slices.Contains(a.found.Private[max(len(a.found.Private)-maxTracedSteps, 0):], name) {
-			a.found.Private = append(a.found.Private, name)
-		}
+		a.found.Private = append(a.found.Private, a.source.name(e.name, e.offset()))
 	}
 }
+
+// asCondition is the use that an if makes of its test, the only place where a bare optional name is safe.
+func asCondition() Read { return Read{Tested: true, Guarded: true} }
 
 // expr looks at an expression, which may be nil, whose value is used as use says.
 // It returns the path that the expression stands for, if it is one.
@@ -91,13 +93,13 @@ func (a *analyzer) expr(e expr, use Read) origin {
 	case *compareExpr:
 		a.all(e.operands)
 	case *unaryExpr:
-		a.expr(e.of, Read{Tested: e.op == "not"})
+		a.expr(e.of, Read{Tested: e.op == "not", Guarded: e.op == "not" && use.Guarded})
 	case *binaryExpr:
-		a.binary(e, use.Tested)
+		a.binary(e, use)
 	case *condExpr:
 		outer := a.place
 		a.place.underIf = true
-		a.expr(e.test, Read{Tested: true})
+		a.expr(e.test, asCondition())
 		a.place.conditional = true
 		a.expr(e.otherwise, Read{})
 		a.assume(e.test)
@@ -112,37 +114,65 @@ func (a *analyzer) expr(e expr, use Read) origin {
 		}
 		a.arguments(e.args)
 	case *filterExpr:
-		a.filter(e)
+		a.filter(e, use)
 	case *bodyExpr:
 		a.scoped(e.body, nil)
 	}
 	return origin{}
 }
 
-func (a *analyzer) binary(e *binaryExpr, tested bool) {
-	logical, outer := e.op == "and" || e.op == "or", a.place
-	a.expr(e.left, Read{Tested: tested && logical})
-	if e.op == "and" {
-		a.assume(e.left)
+func (a *analyzer) binary(e *binaryExpr, use Read) {
+	outer := a.place
+	switch use = (Read{Tested: use.Tested, Guarded: use.Guarded}); e.op {
+	case "and":
+		a.conjunction(e, use)
+	case "or":
+		a.expr(e.left, use)
+		a.place.conditional = true
+		a.expr(e.right, use)
+	default:
+		a.all([]expr{e.left, e.right})
 	}
-	a.place.conditional = outer.conditional || logical
-	a.expr(e.right, Read{Tested: tested && logical})
 	a.place = outer
 }
 
-func (a *analyzer) filter(e *filterExpr) {
+// conjunction looks at operands joined by and, each of which guards those to its right.
+func (a *analyzer) conjunction(e expr, use Read) {
+	if and, ok := e.(*binaryExpr); ok && and.op == "and" {
+		a.conjunction(and.left, use)
+		a.conjunction(and.right, use)
+		return
+	}
+	a.expr(e, use)
+	a.assume(e)
+	a.place.conditional = true
+}
+
+func (a *analyzer) filter(e *filterExpr, use Read) {
 	name := a.source.name(e.name, e.offset())
 	if e.test {
 		a.found.Tests = append(a.found.Tests, name)
-		a.expr(e.of, Read{Guarded: e.name == "defined" || e.name == "undefined" || e.name == "none"})
+		a.expr(e.of, Read{Guarded: use.Guarded && (e.name == "defined" || e.name == "undefined" || e.name == "none")})
 	} else {
 		a.found.Filters = append(a.found.Filters, name)
 		a.expr(e.of, Read{Filter: e.name})
 	}
 	if e.builtin == nil {
 		a.found.Faults = append(a.found.Faults, Fault{a.dialect.unknown(e.name, e.test, e.offset()), a.place.underIf && a.place.conditional})
+	} else if e.builtin == a.dialect.mthds["format"] && meansPrintf(e) {
+		a.found.Faults = append(a.found.Faults, Fault{notATextFormat(e.name, e.offset()), a.place.conditional})
 	}
 	a.arguments(e.args)
+}
+
+// meansPrintf recognises '%.2f'|format(x), which is Jinja's format and not that of MTHDS.
+func meansPrintf(e *filterExpr) bool {
+	of, ok := e.of.(*constExpr)
+	if !ok || len(e.args) == 0 {
+		return false
+	}
+	format, _ := text(of.value)
+	return strings.Contains(format, "%")
 }
 
 func (a *analyzer) all(exprs []expr) {

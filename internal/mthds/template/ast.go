@@ -88,6 +88,7 @@ type (
 		args    []argument
 		builtin *builtin // nil if unknown
 		test    bool
+		ofBlock bool // it filters the body of a filter or set block
 	}
 	// bodyExpr is the output of the body of a filter or set block.
 	bodyExpr struct {

@@ -95,7 +95,7 @@ func (s *state) call(callee Value, args arguments) Value {
 		})
 	}
 	s.need(callee)
-	panic(s.errorf("a %s cannot be called: remove the parentheses", callee.TypeName()))
+	panic(s.errorf("%s cannot be called: remove the parentheses", aType(callee)))
 }
 
 // bind sets the macro's parameters in the current scope.
@@ -230,7 +230,7 @@ func (c call) asString(v Value) string {
 
 func (c call) wrongType(v Value, want string) *Error {
 	c.need(v)
-	return c.errorf("%s needs %s, not a %s: %s", c.name, want, v.TypeName(), advice(v, "convert the value first"))
+	return c.errorf("%s needs %s, not %s: %s", c.name, want, aType(v), advice(v, "convert the value first"))
 }
 
 func (s *state) dict(v Value, user string) *Dict {

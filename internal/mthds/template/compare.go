@@ -94,7 +94,7 @@ func (s *state) order(a, b Value) int {
 func (s *state) mismatch(verb string, a, b Value) *Error {
 	s.need(a)
 	s.need(b)
-	return s.errorf("a %s and a %s cannot %s: %s", a.TypeName(), b.TypeName(), verb,
+	return s.errorf("%s and %s cannot %s: %s", aType(a), aType(b), verb,
 		advice(a, advice(b, "convert one with |int, |float or |string")))
 }
 

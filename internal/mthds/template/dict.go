@@ -91,7 +91,7 @@ func (s *state) hashKey(v Value) Value {
 		}
 		return compositeKey(s.repr(keys))
 	}
-	panic(s.errorf("a %s cannot be a key: use a string or a number, such as one of its fields", v.TypeName()))
+	panic(s.errorf("%s cannot be a key: use a string or a number, such as one of its fields", aType(v)))
 }
 
 func (s *state) setKey(d *Dict, key, v Value) {

@@ -6,7 +6,7 @@ type Kind uint8
 // The kinds of [Error].
 const (
 	KindSyntax        Kind = iota + 1 // not Jinja, or nested too deeply
-	KindUnknownFilter                 // no such filter in the template's category
+	KindUnknownFilter                 // no such filter in the template's category, or format with no such text format
 	KindUnknownTest                   // no such test
 	KindInclude                       // include, import, from or extends
 	KindRender                        // an undefined value, a wrong type, a range that is too long

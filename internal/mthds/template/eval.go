@@ -92,7 +92,7 @@ func (n *unaryExpr) eval(s *state) Value {
 	}
 	if _, ok := number(v); !ok {
 		s.need(v)
-		panic(s.errorf("%s cannot be applied to a %s: %s", n.op, v.TypeName(), advice(v, "use a number")))
+		panic(s.errorf("%s cannot be applied to %s: %s", n.op, aType(v), advice(v, "use a number")))
 	}
 	if n.op == "-" {
 		return s.arithmetic("*", v, Int(-1))
@@ -165,7 +165,13 @@ func (n *filterExpr) eval(s *state) Value {
 	}
 	of, args := s.eval(n.of), s.arguments(n.args)
 	s.pos = n.offset()
-	return s.apply(n.name, n.builtin, of, args)
+	v := s.apply(n.name, n.builtin, of, args)
+	// Jinja trusts all that a block's filters return, though striptags undoes escaping. We trust only
+	// those that keep markup, and these two, which would but for their return type.
+	if n.ofBlock && (n.name == "title" || n.name == "wordwrap") {
+		return like(of, s.str(v))
+	}
+	return v
 }
 
 func (n *bodyExpr) eval(s *state) Value {

@@ -70,7 +70,7 @@ func urlencodeFilter(c call) Value {
 	if d, ok := pairs.(*Dict); ok {
 		pairs = c.pairs(d)
 	}
-	if _, isText := text(pairs); isText || !iterable(pairs) {
+	if _, isText := text(pairs); isText || !iterable(pairs) && !isType[Input](pairs) {
 		return String(strings.ReplaceAll(strings.ReplaceAll(quote(pairs), "+", "%20"), "%2F", "/"))
 	}
 	return c.join(c.mapped(c.items(pairs), func(item Value) Value {

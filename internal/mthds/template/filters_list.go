@@ -1,6 +1,7 @@
 package template
 
 import (
+	"crypto/sha256"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -188,8 +189,17 @@ func firstFilter(c call) Value {
 	return first
 }
 
-func lastFilter(c call) Value   { return c.pick(func(n int) int { return n - 1 }) }
-func randomFilter(c call) Value { return c.pick(rand.IntN) }
+func lastFilter(c call) Value { return c.pick(func(n int) int { return n - 1 }) }
+
+func randomFilter(c call) Value {
+	if c.env.Seed == "" {
+		return c.pick(rand.IntN)
+	}
+	if c.random == nil {
+		c.random = rand.New(rand.NewChaCha8(sha256.Sum256([]byte(c.env.Seed))))
+	}
+	return c.pick(c.random.IntN)
+}
 
 func reverseFilter(c call) Value {
 	if _, ok := text(c.self); ok {

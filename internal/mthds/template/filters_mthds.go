@@ -23,11 +23,14 @@ func (c call) textFormat() TextFormat {
 		format = TextFormat(c.str(c.positional[0]))
 	}
 	if format != FormatPlain && format != FormatMarkdown && format != FormatHTML && format != FormatJSON {
-		e := c.fail(KindUnknownFilter, "%s takes 'plain', 'markdown', 'html' or 'json', not %q: for printf-style formatting write '%%.2f' %% x", c.name, excerpt(string(format)))
-		e.Name = c.name
-		panic(e)
+		panic(notATextFormat(c.name, c.pos))
 	}
 	return format
+}
+
+func notATextFormat(filter string, pos int) *Error {
+	return &Error{Kind: KindUnknownFilter, Offset: pos, Name: filter,
+		Message: "here " + filter + " takes only 'plain', 'markdown', 'html' or 'json': for printf-style formatting write '%.2f' % x"}
 }
 
 func formatFilter(c call) Value {
@@ -75,7 +78,7 @@ func withImagesFilter(c call) Value {
 		}), String("\n"), false)
 	}
 	c.need(c.self)
-	panic(c.errorf("with_images needs a value that holds images, not a %s: apply it to the input itself, or remove it", c.self.TypeName()))
+	panic(c.errorf("with_images needs a value that holds images, not %s: apply it to the input itself, or remove it", aType(c.self)))
 }
 
 func markdownFilter(c call) Value {

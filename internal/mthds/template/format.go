@@ -180,5 +180,5 @@ func parseFormatSpec(t string, isText bool) (f formatSpec, ok bool) {
 		f.precision, t = leadingNumber(t)
 	}
 	f.verb = take("bcdeEfFgGnosxX%")
-	return f, t == ""
+	return f, t == "" && (f.group != "," || strings.IndexByte("bcnoxX", f.verb) < 0)
 }

@@ -127,7 +127,7 @@ func (w *jsonWriter) scalar(v Value) string {
 		return strings.Replace(scalarRepr(v), "inf", "Infinity", 1)
 	}
 	w.need(v)
-	panic(w.errorf("tojson cannot write a %s: %s", v.TypeName(), advice(v, "convert it with |string or |list first")))
+	panic(w.errorf("tojson cannot write %s: %s", aType(v), advice(v, "convert it with |string or |list first")))
 }
 
 func (w *jsonWriter) string(t string) {

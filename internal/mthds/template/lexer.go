@@ -30,8 +30,9 @@ type token struct {
 type lexer struct {
 	src        string
 	at         int
-	trimBlocks bool // Jinja's trim_blocks and lstrip_blocks, which the categories set together
-	open       []byte
+	trimBlocks bool   // Jinja's trim_blocks and lstrip_blocks, which the categories set together
+	open       []byte // the brackets that must close the open ones
+	count      int    // tokens so far
 }
 
 func syntaxError(pos int, format string, args ...any) *Error {
@@ -123,7 +124,7 @@ func (l *lexer) keyword(word string) bool {
 // raw reads a whole raw block, if the tag just entered opens one.
 func (l *lexer) raw(tag int) (text string, ok bool) {
 	start := l.at
-	if !l.keyword("raw") || !l.accept("%}") && !l.leave("%}") {
+	if !l.keyword("raw") || strings.HasPrefix(l.src[l.at:], "+") || !l.accept("%}") && !l.leave("%}") {
 		l.at = start
 		return "", false
 	}
@@ -155,6 +156,9 @@ func (l *lexer) tokens(tokens []token, tag int, closer string) []token {
 		}
 		if len(l.open) == 0 && l.leave(closer) {
 			return append(tokens, token{tokenEnd, closer, start})
+		}
+		if l.count++; l.count > maxTokens {
+			panic(tooLong(start))
 		}
 		kind := l.token(closer)
 		tokens = append(tokens, token{kind, l.src[start:l.at], start})

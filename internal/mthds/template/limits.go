@@ -3,6 +3,7 @@ package template
 // Limits of a template's text.
 const (
 	maxSource     = 16 << 20
+	maxTokens     = 500_000
 	maxNesting    = 200
 	maxParameters = 255
 )
@@ -19,6 +20,10 @@ const (
 	costMarkdown = 2048 // per character
 	bytesPerUnit = 8    // of text that is read but not copied
 )
+
+func tooLong(pos int) *Error {
+	return syntaxError(pos, "the template has more than %d parts: split it, or pass its data as an input", maxTokens)
+}
 
 // spend takes n units from the budget. Call it before the work or the allocation that they pay for.
 func (s *state) spend(n int) {

@@ -124,7 +124,11 @@ func inputMethod(input Input, name string) builtin {
 	case "iter_items":
 		return each(func(key, v Value) Value { return Tuple{key, v} })
 	case "get":
-		return builtin{"key default?", func(c call) Value {
+		return builtin{variadic, func(c call) Value {
+			if len(c.positional) > 1 {
+				panic(c.errorf("an input's get takes its default by name: write get('field', default=...)"))
+			}
+			c.positional = c.match("key default?")
 			if key := c.asString(c.positional[0]); c.contains(input, String(key)) {
 				return c.attr(input, key)
 			}

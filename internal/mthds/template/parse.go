@@ -45,6 +45,9 @@ func (p *parser) skip(text string) bool {
 
 func (p *parser) expected(what string) *Error {
 	t := p.peek()
+	if p.source.pieceAt(t.pos).made {
+		return syntaxError(t.pos, "$ and @ do not work inside a tag: write the name alone")
+	}
 	return syntaxError(t.pos, "expected %s but found `%s`: correct the tag, or put literal braces inside {%% raw %%}...{%% endraw %%}", what, excerpt(t.text))
 }
 
@@ -73,7 +76,7 @@ func (p *parser) deeper() {
 
 // statements parses up to a tag that begins with one of ends, and returns that word, or "" at the template's end.
 func (p *parser) statements(ends ...string) (body []stmt, end string) {
-	body = make([]stmt, 0, 4)
+	body = make([]stmt, 0, 8)
 	for {
 		start := p.at
 		text, tag := p.text()
@@ -141,7 +144,7 @@ func (p *parser) statement(word token, ends []string) stmt {
 		return p.macroBody(m, "endmacro")
 	case "filter":
 		captured := &bodyExpr{at: pos}
-		value := p.blockFilters(p.filter(captured))
+		value := p.blockFilters(captured, true)
 		captured.body, _ = p.body("endfilter")
 		return &printStmt{pos, value}
 	case "autoescape":
@@ -219,16 +222,18 @@ func (p *parser) setStatement(pos at) stmt {
 		return s
 	}
 	captured := &bodyExpr{at: pos}
-	s.value = p.blockFilters(captured)
+	s.value = p.blockFilters(captured, p.skip("|"))
 	captured.body, _ = p.body("endset")
 	return s
 }
 
-func (p *parser) blockFilters(e expr) expr {
+// blockFilters parses the filters of a block's body, if more says that one is next.
+func (p *parser) blockFilters(e expr, more bool) expr {
 	depth := p.depth
-	for p.skip("|") {
+	for ; more; more = p.skip("|") {
 		p.deeper()
-		e = p.filter(e)
+		f := p.filter(e)
+		f.ofBlock, e = true, f
 	}
 	p.depth = depth
 	return e

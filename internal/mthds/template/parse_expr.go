@@ -226,7 +226,7 @@ func (p *parser) primary() expr {
 		l := &listExpr{at: pos}
 		p.separated("]", func() { l.items = append(l.items, p.expression()) })
 		return l
-	case p.skip("{"):
+	case !p.source.pieceAt(t.pos).made && p.skip("{"):
 		d := &dictExpr{at: pos}
 		p.separated("}", func() {
 			key := p.expression()
@@ -277,7 +277,7 @@ func (p *parser) dottedName(what string) token {
 	return t
 }
 
-func (p *parser) filter(of expr) expr {
+func (p *parser) filter(of expr) *filterExpr {
 	t := p.dottedName("a filter's name")
 	f := &filterExpr{at: at(t.pos), of: of, name: t.text, builtin: p.dialect.filter(t.text)}
 	if p.is("(") {

@@ -2,6 +2,7 @@ package template
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 )
 
@@ -14,6 +15,7 @@ type state struct {
 	pos         int // where errors point
 	top, scope  *scope
 	out         *strings.Builder
+	random      *rand.Rand // made on first use
 }
 
 type scope struct {
@@ -54,6 +56,7 @@ func (s *state) fromHost(text string, err error) string {
 // write appends text to b and pays for it.
 func (s *state) write(b *strings.Builder, text string) {
 	s.spend(len(text))
+	b.Grow(len(text)) // doubles, where appending would copy a large text again and again
 	b.WriteString(text)
 }
 

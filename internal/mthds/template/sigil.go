@@ -17,8 +17,8 @@ type source struct {
 // piece says where the text from out up to the next piece came from.
 type piece struct {
 	out, in int
-	made    bool   // the rewrite wrote it, so all of it stands at in
 	sigil   string // set on the path of a shorthand
+	made    bool   // the rewrite wrote it, so all of it stands at in
 }
 
 func (s *source) pieceAt(offset int) piece {
@@ -104,9 +104,12 @@ func rewrite(in string, sigils bool) source {
 
 // skip copies the input up to from, and leaves out what lies between from and to.
 func (r *rewriter) skip(from, to int) {
+	if len(r.pieces) > maxTokens {
+		panic(tooLong(from))
+	}
 	if r.done == 0 {
 		r.out.Grow(len(r.in) + 96)
-		r.pieces = make([]piece, 0, 10)
+		r.pieces = make([]piece, 0, 16)
 	}
 	r.pieces = append(r.pieces, piece{out: r.out.Len(), in: r.done})
 	r.out.WriteString(r.in[r.done:from])

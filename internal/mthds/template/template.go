@@ -54,6 +54,8 @@ type Env struct {
 	TextFormat TextFormat
 	// Strict makes any use of an undefined value fail, except a test of its truth.
 	Strict bool
+	// Seed, if not empty, decides what the random filter picks, so that a resumed run picks the same.
+	Seed string
 }
 
 // Template is a parsed template.

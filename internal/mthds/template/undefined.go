@@ -63,6 +63,15 @@ func advice(v Value, otherwise string) string {
 	return otherwise
 }
 
+// aType names a value's type with its article: an int, a str.
+func aType(v Value) string {
+	name := v.TypeName()
+	if strings.IndexAny(name, "aeioAEIO") == 0 {
+		return "an " + name
+	}
+	return "a " + name
+}
+
 // excerpt shortens an author's text for a message.
 func excerpt(s string) string {
 	const most = 60
