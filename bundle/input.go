@@ -47,3 +47,17 @@ func (w *Workspace) ReadInput(argument, baseDir, path string, limit int64) (*Inp
 	}
 	return &Input{Path: filepath.Join(dir.Path(), rel), Data: data}, nil
 }
+
+// Hash returns the SHA-256, in hex, by which the file at path would be trusted.
+func (w *Workspace) Hash(argument, path string) (string, error) {
+	const largest = 1 << 30
+	dir, rel, err := w.Locate(argument, path)
+	if err != nil {
+		return "", err
+	}
+	data, err := dir.ReadFile(rel, largest)
+	if err != nil {
+		return "", w.refusal(argument, path, err)
+	}
+	return spec.NewFile(rel, data).SHA256, nil
+}

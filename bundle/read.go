@@ -146,11 +146,20 @@ func load(listed []pending, inspect func(int, spec.File)) ([]spec.File, error) {
 	}
 	files, faults := make([]spec.File, len(listed)), make([]error, len(listed))
 	var taken atomic.Int64
+	loadOne := func(i int) {
+		defer func() {
+			// No caller could catch a worker's panic, which would end the server.
+			if cause := recover(); cause != nil {
+				faults[i] = spec.Problemf(spec.RuntimeUnexpected, "Reading %s failed: %v.", listed[i].label, cause)
+			}
+		}()
+		if files[i], faults[i] = listed[i].read(); faults[i] == nil {
+			inspect(i, files[i])
+		}
+	}
 	worker := func() {
 		for i := int(taken.Add(1)) - 1; i < len(listed); i = int(taken.Add(1)) - 1 {
-			if files[i], faults[i] = listed[i].read(); faults[i] == nil {
-				inspect(i, files[i])
-			}
+			loadOne(i)
 		}
 	}
 	var workers sync.WaitGroup

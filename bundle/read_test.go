@@ -111,6 +111,11 @@ func TestAFileThatChangesAfterListingIsBusy(t *testing.T) {
 	}
 }
 
+func TestAWorkersPanicFailsOnlyTheRead(t *testing.T) {
+	_, err := load(make([]pending, 100), func(int, spec.File) { panic("a fault of ours") })
+	assert.Equal(t, spec.RuntimeUnexpected, spec.AsProblem(err).Errors[0].Code)
+}
+
 func TestSecretsAreNamedByPlaceAndTrustedByHash(t *testing.T) {
 	key := newKey()
 	files := map[string]string{"m/a.mthds": method + "\n# " + key, "m/it's.md": key, "m/model.bin": "weights"}

@@ -28,6 +28,10 @@ func commands(app *app) []*cobra.Command {
 		runsCommand(app),
 		logCommand(app),
 
+		loginCommand(app),
+		logoutCommand(app),
+		trustCommand(app),
+		doctorCommand(app),
 		versionCommand(app),
 	}
 }

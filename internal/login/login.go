@@ -34,8 +34,8 @@ type Flow struct {
 	OpenBrowser func(url string) error
 	// ReadKey asks for a key without showing it.
 	ReadKey func(ctx context.Context, prompt string) (string, error)
-	// CheckKey asks the API whose key it is.
-	CheckKey func(ctx context.Context, baseURL, key string) (*spec.Account, error)
+	// CheckKey is asked about each Pipelex key before it is saved.
+	CheckKey KeyCheck
 	// Wait limits the wait for the browser. Zero means five minutes.
 	Wait time.Duration
 }
@@ -133,20 +133,16 @@ func (f Flow) savePipelex(ctx context.Context, keys keystore.Store, baseURL, key
 		return nil, spec.InvalidArgument("key", "not_a_key", "That is not a Pipelex key, which starts with %s and has no space. Nothing was saved.", keyPrefix).
 			Next("Copy the whole key and try again. For a model provider's key, use `pipelain-mcp login --provider NAME`.")
 	}
-	// A server may quote what it was sent.
-	withoutKey := strings.NewReplacer(key, "[key]").Replace
-
-	result := &Result{Name: keystore.Pipelex}
-	switch account, err := f.CheckKey(ctx, baseURL, key); {
+	verdict := f.CheckKey.Judge(ctx, baseURL, key)
+	result := &Result{Name: keystore.Pipelex, Email: verdict.Email}
+	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case errors.Is(err, spec.AuthMissingCredential), errors.Is(err, spec.AuthInvalidCredential), errors.Is(err, spec.AuthCredentialExpired):
-		return nil, spec.Problemf(spec.AsProblem(err).Code, "%s refused the key. Nothing was saved.", baseURL).
+	case verdict.Refusal != "":
+		return nil, spec.Problemf(verdict.Refusal, "%s refused the key. Nothing was saved.", baseURL).
 			Next("Check that the key is current and is for that address, then log in again.")
-	case err != nil:
-		result.Warnings = append(result.Warnings, "The key could not be checked: "+withoutKey(spec.AsProblem(err).Detail))
-	default:
-		result.Email = withoutKey(account.Email)
+	case verdict.Doubt != "":
+		result.Warnings = append(result.Warnings, "The key could not be checked: "+verdict.Doubt)
 	}
 	return f.save(ctx, keys, result, settings.PipelexAPIKey, key, baseURL)
 }

@@ -43,7 +43,7 @@ type Grant struct {
 	ID string `json:"id"`
 	// Path is where the file or the method was, as a reminder only.
 	Path  string    `json:"path,omitempty"`
-	Since time.Time `json:"since"`
+	Since time.Time `json:"since,omitzero"`
 }
 
 // A Store keeps grants in PIPELAIN_HOME. Each is a file of its own, so processes
