@@ -124,13 +124,16 @@ func (s *state) floatArithmetic(op string, a, b float64) float64 {
 	case "/":
 		return a / b
 	case "**":
+		s.spend(costCall)
 		f := power(a, b)
 		if !finite(f) && finite(a) && finite(b) {
 			panic(s.errorf("%s ** %s is too large or is not a real number: check the operands", FormatFloat(a), FormatFloat(b)))
 		}
 		return f
 	}
-	s.spend(costStep) // math.Mod loops over the difference of the exponents
+	_, high := math.Frexp(a)
+	_, low := math.Frexp(b)
+	s.spendEach(high-low, 2) // math.Mod loops over the difference of the exponents
 	rest := math.Mod(a, b)
 	quotient := math.Round((a - rest) / b)
 	if rest != 0 && (rest < 0) != (b < 0) {

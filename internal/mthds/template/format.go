@@ -37,9 +37,10 @@ func (f *formatter) expand(format string, html bool) string {
 			if end == len(format) || format[i] == '}' {
 				panic(f.bad("has a brace without its partner"))
 			}
-			if format[end] == '{' {
+			switch format[end] {
+			case '{':
 				open++
-			} else if format[end] == '}' {
+			case '}':
 				open--
 			}
 		}

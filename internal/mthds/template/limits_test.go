@@ -89,6 +89,14 @@ func TestRefusesHugeRanges(t *testing.T) {
 	}
 }
 
+func TestShortRowsCannotInflateATable(t *testing.T) {
+	table := func(columns, rows int) string {
+		return template.MarkdownToHTML(strings.Repeat("|a", columns) + "\n" + strings.Repeat("|-", columns) + "\n" + strings.Repeat("a\n", rows))
+	}
+	assert.Equal(t, 6*9, strings.Count(table(6, 9), "<td>"))
+	assert.Less(t, len(table(500, 2000)), 10_000)
+}
+
 func TestLargeOrdinaryWorkFits(t *testing.T) {
 	env := template.Env{Vars: map[string]template.Value{"book": template.String(strings.Repeat("A line of a long book.\n", 400_000))}}
 	got, err := render("@book\n{% for i in range(100000) %}{{ loop.index }}: {{ i|string|trim }}\n{% endfor %}", template.Basic, env)

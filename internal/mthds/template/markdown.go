@@ -1,6 +1,7 @@
 package template
 
 import (
+	"bytes"
 	"io"
 	"regexp"
 	"slices"
@@ -54,14 +55,33 @@ var markdownConverter = sync.OnceValue(func() goldmark.Markdown {
 			mdparser.WithInlineParsers(without(mdparser.DefaultInlineParsers(), mdparser.NewRawHTMLParser())...),
 			mdparser.WithInlineParsers(util.Prioritized(strikethrough{extension.NewStrikethroughParser()}, 500)),
 			mdparser.WithParagraphTransformers(mdparser.DefaultParagraphTransformers()...),
+			mdparser.WithParagraphTransformers(util.Prioritized(boundedTables{extension.NewTableParagraphTransformer()}, 200)),
+			mdparser.WithASTTransformers(util.Prioritized(extension.NewTableASTTransformer(), 0)),
 		)),
 		goldmark.WithExtensions(
-			extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignStyle)),
 			extension.NewLinkify(extension.WithLinkifyWWWRegexp(nothing), extension.WithLinkifyEmailRegexp(nothing)),
 		),
-		goldmark.WithRendererOptions(html.WithXHTML(), renderer.WithNodeRenderers(util.Prioritized(strikethrough{}, 500))),
+		goldmark.WithRendererOptions(html.WithXHTML(), renderer.WithNodeRenderers(
+			util.Prioritized(strikethrough{}, 500),
+			util.Prioritized(extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignStyle)), 500),
+		)),
 	)
 })
+
+// boundedTables leaves as text a table with far more cells than bytes. Short rows are filled out to the
+// header's width, so 60 kB of Markdown could otherwise make a hundred million cells.
+type boundedTables struct{ mdparser.ParagraphTransformer }
+
+func (t boundedTables) Transform(paragraph *ast.Paragraph, reader mdtext.Reader, context mdparser.Context) {
+	lines, columns, size := paragraph.Lines(), 0, 0
+	for i := range lines.Len() {
+		line := lines.At(i)
+		columns, size = max(columns, bytes.Count(line.Value(reader.Source()), []byte("|"))), size+line.Len()
+	}
+	if columns*lines.Len() <= 4*size {
+		t.ParagraphTransformer.Transform(paragraph, reader, context)
+	}
+}
 
 // strikethrough takes two tildes where goldmark takes one too, and writes <s> where goldmark writes <del>.
 type strikethrough struct{ mdparser.InlineParser }

@@ -172,7 +172,8 @@ func split(c call, t string) Value {
 	c.spend(len(t))
 	var parts []string
 	for limit := c.int(1, -1); ; limit-- {
-		i, size := -1, len(separator)
+		var i int
+		size := len(separator)
 		if separator != "" {
 			i = index(t, separator)
 		} else if t = trim(t, isSpace); t == "" {

@@ -187,9 +187,10 @@ func TestSeedDecidesRandom(t *testing.T) {
 		require.Nil(t, err)
 		return got
 	}
-	assert.Equal(t, pick("a"), pick("a"))
-	assert.NotEqual(t, pick("a"), pick("b"))
-	assert.NotEqual(t, pick(""), pick(""))
+	seeded, unseeded := pick("a"), pick("")
+	assert.Equal(t, seeded, pick("a"))
+	assert.NotEqual(t, seeded, pick("b"))
+	assert.NotEqual(t, unseeded, pick(""))
 }
 
 func TestEvalReturnsTheValue(t *testing.T) {
