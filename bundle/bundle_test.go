@@ -61,13 +61,13 @@ func pathsOf(tree *spec.Tree) []string {
 }
 
 // refused asserts the reason of a refusal, and that it has a next step of its own.
-func refused(t *testing.T, err error, reason string) *spec.Problem {
+func refused(t *testing.T, err error, reason string) spec.Problem {
 	t.Helper()
 	require.Error(t, err, reason)
 	problem := spec.AsProblem(err)
 	assert.Equal(t, reason, problem.Params.Text("reason"), problem.Detail)
 	assert.NotEqual(t, spec.Problemf(problem.Code, "").NextStep, problem.NextStep)
-	return problem
+	return *problem
 }
 
 func newKey() string { return "ghp_" + strings.ToLower(rand.Text()) + rand.Text()[:10] }

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -61,7 +62,7 @@ type candidate struct {
 }
 
 func openFirst(env settings.Env, candidates []candidate, workingDir string) (*Workspace, error) {
-	detail := "No project folder is known."
+	sentences := []string{"No project folder is known."}
 	for _, c := range candidates {
 		if c.path == "" {
 			continue
@@ -80,9 +81,9 @@ func openFirst(env settings.Env, candidates []candidate, workingDir string) (*Wo
 		if objection == "" {
 			return open(env, c.path, c.source)
 		}
-		detail += " " + c.path + ", from " + c.source + ", " + objection + "."
+		sentences = append(sentences, fmt.Sprintf("%s, from %s, %s.", c.path, c.source, objection))
 	}
-	return nil, settings.Invalid("workspace", "%s", detail).Next(howToChoose)
+	return nil, settings.Invalid("workspace", "%s", strings.Join(sentences, " ")).Next(howToChoose)
 }
 
 // objection says why the candidate must not be the boundary, or is empty.

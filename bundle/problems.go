@@ -38,7 +38,7 @@ func Merge(faults ...error) error {
 	}
 	merged := spec.InvalidArgument(argument, "several_faults", "There are %d faults.", len(problems)).Next("Correct each, then try again.")
 	if len(problems) > maxListed {
-		merged.Next("Correct those listed, which are the first %d, then try again.", maxListed)
+		merged = merged.Next("Correct those listed, which are the first %d, then try again.", maxListed)
 	}
 	for _, problem := range problems[:min(len(problems), maxListed)] {
 		merged.Errors = append(merged.Errors, problem.Item())
@@ -55,7 +55,7 @@ func (w *Workspace) refusal(argument, path string, err error) *spec.Problem {
 	}
 	problem := unreadable(argument, path, err)
 	if errors.Is(err, fs.ErrNotExist) {
-		problem.Next("Check the path. A relative one starts at %s.", w.Root())
+		return problem.Next("Check the path. A relative one starts at %s.", w.Root())
 	}
 	return problem
 }

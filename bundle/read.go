@@ -177,4 +177,3 @@ func blank(data []byte) bool {
 	return !bytes.ContainsFunc(data[min(len(data), longestMark):], func(r rune) bool { return r > ' ' && r < 0x7f }) &&
 		len(bytes.TrimSpace(text(data))) == 0
 }
-

@@ -203,7 +203,7 @@ func TestDocsListEveryAllowedName(t *testing.T) {
 	page, err := os.ReadFile(testkit.Root(t, "docs", "trust.md"))
 	require.NoError(t, err)
 	for _, name := range append(folderNames, folderExtensions...) {
-		assert.True(t, strings.Contains(string(page), "`"+name+"`"), name)
+		assert.Contains(t, string(page), "`"+name+"`")
 	}
 }
 

@@ -53,10 +53,10 @@ func assertRefused(t *testing.T, err error, hostPort string) {
 }
 
 func TestPublic(t *testing.T) {
-	for _, addr := range strings.Fields("8.8.8.8 ::ffff:8.8.8.8 2606:4700::1111") {
+	for addr := range strings.FieldsSeq("8.8.8.8 ::ffff:8.8.8.8 2606:4700::1111") {
 		assert.True(t, Public(netip.MustParseAddr(addr)), addr)
 	}
-	for _, addr := range strings.Fields(`127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.169.254 100.100.100.200 168.63.129.16
+	for addr := range strings.FieldsSeq(`127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.169.254 100.100.100.200 168.63.129.16
 		224.0.0.1 255.255.255.255 :: ::1 ::ffff:127.0.0.1 fe80::1%eth0 fd00:ec2::254 64:ff9b::7f00:1 2002:7f00:1::`) {
 		assert.False(t, Public(netip.MustParseAddr(addr)), addr)
 	}
