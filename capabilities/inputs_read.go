@@ -99,9 +99,7 @@ func scanInput(name string, data []byte) error {
 // collectText writes out the strings of a value, a line each. It fails beyond depth.
 func collectText(out *bytes.Buffer, value gjson.Result, depth int) bool {
 	if value.Type == gjson.String {
-		if !hasPrefixFold(value.Str, "data:") { // scanned once it is decoded
-			out.WriteString(value.Str + "\n")
-		}
+		out.WriteString(value.Str + "\n")
 	} else if value.Type == gjson.JSON {
 		for key, member := range value.ForEach {
 			if key.Str != "" {

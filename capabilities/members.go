@@ -3,6 +3,7 @@ package capabilities
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -58,9 +59,16 @@ func (s Shape) Members() []Member {
 
 // Members lists the members of a struct type in order, with those of the structs that it embeds.
 func Members(structType reflect.Type) []Member {
-	var members []Member
-	for _, field := range reflect.VisibleFields(structType) {
+	return appendMembers(make([]Member, 0, 16), structType, nil)
+}
+
+func appendMembers(members []Member, structType reflect.Type, parent []int) []Member {
+	for field := range structType.Fields() {
+		field.Index = slices.Concat(parent, field.Index)
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if field.Anonymous && name == "" {
+			members = appendMembers(members, shapeOf(field.Type).goType, field.Index)
+		}
 		if name == "" || name == "-" {
 			continue
 		}

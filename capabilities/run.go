@@ -66,7 +66,7 @@ func (w *Workshop) Run(ctx context.Context, req RunRequest, res *StartedRun) err
 	res.Summary = fmt.Sprintf("Run %s has started.", run.ID)
 	res.NextStep = "Call mthds_run_status with this run_id and wait_seconds to get its output. Do not start it again."
 	if err != nil {
-		res.Summary += " Waiting for it failed: " + spec.AsProblem(err).Detail
+		res.Summary += " Waiting for it failed: " + ellipsis(spec.AsProblem(err).Detail, 400)
 	}
 	return nil
 }

@@ -3,6 +3,8 @@ package capabilities
 import (
 	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"strings"
 
 	"github.com/pipelain/pipelain-mcp/bundle"
@@ -66,6 +68,10 @@ func (w *Workshop) readMethod(ctx context.Context, s Selector) (*bundle.Method, 
 	items := make([]bundle.Item, len(s.Files))
 	for i, file := range s.Files {
 		items[i] = bundle.Item(file)
+	}
+	allInline := s.MethodDir == nil && !slices.ContainsFunc(items, func(item bundle.Item) bool { return item.Content == nil })
+	if _, err := w.workspace(ctx); allInline && errors.Is(err, spec.ClientNotConfigured) {
+		return new(bundle.Workspace).ReadFiles(items, spec.DefaultTreeLimits())
 	}
 	return inWorkspace(ctx, w, func(workspace *bundle.Workspace) (*bundle.Method, error) {
 		if s.MethodDir != nil {

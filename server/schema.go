@@ -47,11 +47,11 @@ func argumentSchema(member capabilities.Member) string {
 }
 
 func shapeSchema(shape capabilities.Shape) string {
-	switch {
-	case shape.Type == capabilities.TypeArray:
+	if shape.Type == capabilities.TypeArray {
 		return `"type":"array","items":{` + shapeSchema(shape.Item()) + "}"
-	case shape.Type == capabilities.TypeObject && shape.Members() != nil:
-		return closedObject(shape.Members())
+	}
+	if members := shape.Members(); members != nil {
+		return closedObject(members)
 	}
 	return typeSchema(shape.Type)
 }

@@ -46,15 +46,13 @@ func Serve(ctx context.Context, config Config, in io.Reader, out io.Writer) erro
 		Instructions: instructions,
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Experimental: map[string]any{sandboxMeta: struct{}{}}},
 	})
-	for _, t := range tools() {
-		sdk.AddTool(t.Tool, func(callCtx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			// The SDK waits for calls before it stops, and one may be waiting minutes for a run.
-			callCtx, cancel := context.WithCancel(callCtx)
-			defer cancel()
-			defer context.AfterFunc(ctx, cancel)()
-			return s.handle(callCtx, t, request), nil
-		})
-	}
+	sdk.AddReceivingMiddleware(offer(sdk, tools(), func(callCtx context.Context, t tool, request *mcp.CallToolRequest) *mcp.CallToolResult {
+		// The SDK waits for calls before it stops, and one may be waiting minutes for a run.
+		callCtx, cancel := context.WithCancel(callCtx)
+		defer cancel()
+		defer context.AfterFunc(ctx, cancel)()
+		return s.handle(callCtx, t, request)
+	}))
 	writer := &lockedWriter{out: out}
 	reader := &frames{in: bufio.NewReaderSize(in, 64<<10), out: writer}
 	err := sdk.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(reader), Writer: writer, MaxLineLength: -1})
@@ -62,6 +60,31 @@ func Serve(ctx context.Context, config Config, in io.Reader, out io.Writer) erro
 		return nil
 	}
 	return err
+}
+
+// offer lists the tools itself, in their own order, and adds each to the SDK at
+// its first call: adding one parses its schemas three times, which start-up need not wait for.
+func offer(sdk *mcp.Server, all []tool, handle func(context.Context, tool, *mcp.CallToolRequest) *mcp.CallToolResult) mcp.Middleware {
+	definitions, add := make([]*mcp.Tool, len(all)), map[string]func(){}
+	for i, t := range all {
+		definitions[i], add[t.Name] = t.Tool, sync.OnceFunc(func() {
+			sdk.AddTool(t.Tool, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+				return handle(ctx, t, request), nil
+			})
+		})
+	}
+	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			if call, ok := request.(*mcp.CallToolRequest); ok && call.Params != nil && add[call.Params.Name] != nil {
+				add[call.Params.Name]()
+			}
+			result, err := next(ctx, method, request)
+			if list, ok := result.(*mcp.ListToolsResult); ok && err == nil {
+				list.Tools = definitions
+			}
+			return result, err
+		}
+	}
 }
 
 func (s *server) handle(ctx context.Context, t tool, request *mcp.CallToolRequest) (shaped *mcp.CallToolResult) {

@@ -99,6 +99,8 @@ func TestDefinitionsFitEveryHost(t *testing.T) {
 		assert.LessOrEqual(t, len(definition.Get("inputSchema.@ugly").Raw), 4500, tool.Name)
 		assert.NotEmpty(t, tool.Annotations.Title, tool.Name)
 		assertPortable(t, tool.Name, definition.Get("inputSchema"))
+		members := texts(definition.Get("outputSchema.properties.@keys"))
+		assert.Len(t, members, len(definition.Get("outputSchema.properties").Map()), "%s: two result members have one name", tool.Name)
 		for name, schema := range definition.Get("outputSchema.properties").ForEach {
 			assert.True(t, schema.Get("type").Str != "" || schema.Get("anyOf").IsArray(), "%s: result member %s", tool.Name, name)
 		}

@@ -33,6 +33,7 @@ func commands(app *app) []*cobra.Command {
 		trustCommand(app),
 		doctorCommand(app),
 		versionCommand(app),
+		workCommand(app),
 	}
 }
 
@@ -62,7 +63,7 @@ func Main(args []string) int {
 	log.SetPrefix("pipelain-mcp: ")
 	app := &app{env: settings.FromProcess(), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	app.wire()
-	defer app.close()
+	defer app.local.Close()
 
 	root := serverCommand(app)
 	root.SilenceErrors, root.SilenceUsage, cobra.EnableCommandSorting = true, true, false

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 )
@@ -14,12 +15,12 @@ import (
 var release string
 
 // version is the release, or else what the Go toolchain derived from the repository.
-func version() string {
+var version = sync.OnceValue(func() string {
 	if info, ok := debug.ReadBuildInfo(); release == "" && ok && info.Main.Version != "(devel)" {
 		return strings.TrimPrefix(cmp.Or(info.Main.Version, "dev"), "v")
 	}
 	return cmp.Or(release, "dev")
-}
+})
 
 func versionCommand(app *app) *cobra.Command {
 	return &cobra.Command{
