@@ -61,7 +61,7 @@ func (r *Runner) verdict(ctx context.Context, s source) (*spec.Verdict, error) {
 		return nil, err
 	}
 	verdict := *analysis.Verdict
-	verdict.MethodVersion = s.version
+	verdict.MethodVersion, verdict.Describe = s.version, analysis.Describe
 	return &verdict, nil
 }
 

@@ -47,6 +47,7 @@ type Runner struct {
 var _ interface {
 	spec.Runner
 	spec.Pruner
+	spec.RunSource
 } = (*Runner)(nil)
 
 // New returns a runner. It opens nothing until a call needs it. The program

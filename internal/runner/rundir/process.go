@@ -8,10 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/pipelain/pipelain-mcp/spec"
 )
 
 // handoverTimeout is how long a new process may take to get the run's lock.
@@ -48,7 +49,7 @@ func (d Dir) Launch(argument string, environ []string) (*Process, error) {
 	}
 	defer log.Close()
 	command := exec.Command(program, argument)
-	command.Dir, command.Stderr, command.SysProcAttr = filepath.Dir(string(d)), log, detached()
+	command.Stderr, command.SysProcAttr = log, detached()
 	command.Env = []string{}
 	for _, variable := range environ {
 		// These would override the engine's settings.
@@ -64,7 +65,8 @@ func (d Dir) Launch(argument string, environ []string) (*Process, error) {
 		return nil, err
 	}
 	if err := command.Start(); err != nil {
-		return nil, fmt.Errorf("start the run's process: %s", err.Error())
+		return nil, spec.Problemf(spec.RuntimeUnavailable, "The run's process cannot be started: %v.", err).
+			Next("If pipelain-mcp has been moved or upgraded since it started, restart it.")
 	}
 	p.process = command.Process
 	return p, nil

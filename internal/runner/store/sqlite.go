@@ -30,7 +30,11 @@ func OpenSQLite(path string, pragmas ...string) (*sql.DB, error) {
 		"_pragma": append([]string{"busy_timeout(30000)", "foreign_keys(ON)"}, pragmas...),
 	}
 	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query.Encode()}
-	return sql.Open("sqlite", name.String())
+	connector, err := sqlite.NewConnector(name.String())
+	if err != nil {
+		return nil, err
+	}
+	return sql.OpenDB(preparing{connector}), nil
 }
 
 // createPrivate makes an empty file if there is none. It must not open one that

@@ -15,7 +15,7 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-func open(t *testing.T, home string) *Store {
+func open(t testing.TB, home string) *Store {
 	store := New(home)
 	t.Cleanup(func() { assert.NoError(t, store.Close()) })
 	return store
