@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"mime"
 	"net/http"
-	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pipelain/pipelain-mcp/bundle"
+	"github.com/pipelain/pipelain-mcp/internal/dataurl"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -130,7 +128,8 @@ func holdsFiles(node spec.Node) bool {
 }
 
 func isRemote(source string) bool {
-	return hasPrefixFold(source, "http://") || hasPrefixFold(source, "https://") || strings.HasPrefix(source, spec.StorageScheme)
+	scheme, _, found := strings.Cut(source, "://")
+	return found && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https")) || strings.HasPrefix(source, spec.StorageScheme)
 }
 
 // upload returns the URI of each source, and the distinct ones.
@@ -206,7 +205,7 @@ func (p *preparer) readFiles(ctx context.Context, sources []fileSource) ([]*bund
 
 // readFile looks for a relative path in the workspace and beside the inputs file, since both are in use.
 func (p *preparer) readFile(workspace *bundle.Workspace, source fileSource) (*bundle.Input, error) {
-	if hasPrefixFold(source.text, "data:") {
+	if dataurl.Is(source.text) {
 		return readDataURL(source)
 	}
 	file, err := workspace.ReadInput("inputs", "", source.text, maxInputFileBytes)
@@ -240,17 +239,11 @@ func inputFault(err error, source fileSource) *spec.Problem {
 }
 
 func readDataURL(source fileSource) (*bundle.Input, error) {
-	header, payload, ok := strings.Cut(source.text[len("data:"):], ",")
-	text, err := url.PathUnescape(payload)
-	data := []byte(text)
-	if err == nil && strings.HasSuffix(strings.ToLower(header), ";base64") {
-		data, err = base64.StdEncoding.DecodeString(text)
-	}
-	if !ok || err != nil {
+	data, declared, err := dataurl.Decode(source.text)
+	if err != nil {
 		return nil, inputProblem(spec.InputFileUnreadable, source.input, "The data: URL of the input %q cannot be decoded.", source.input).
 			Next("Write it as data:TYPE;base64,DATA, or give the path of a file.")
 	}
-	declared, _, _ := mime.ParseMediaType(strings.TrimSuffix(header, ";base64"))
 	file := &bundle.Input{Path: "upload" + extensionOf(cmp.Or(declared, mediaTypeOf("", data))), Data: data}
 	return file, scanInput(source.input, data)
 }

@@ -113,10 +113,6 @@ func collectText(out *bytes.Buffer, value gjson.Result, depth int) bool {
 	return true
 }
 
-func hasPrefixFold(text, prefix string) bool {
-	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
-}
-
 // readInputsFile returns a JSON or TOML file and its data as JSON.
 func (w *Workshop) readInputsFile(ctx context.Context, path string) (*bundle.Input, []byte, error) {
 	toJSON, reason := datafile.JSON, "not_json"

@@ -118,8 +118,8 @@ func (w *Workshop) await(ctx context.Context, runner spec.Runner, id string, sec
 		slice := min(interval, time.Until(deadline))
 		began := time.Now()
 		run, err := runner.Status(ctx, id, max(slice, 0))
-		// A runner that answers early has nothing more to wait for, such as a run that needs a person.
-		if err != nil || run.Status.IsTerminal() || slice < interval || (run.Degradation != nil && time.Since(began) < slice) {
+		// A runner that answers early with a degradation has nothing to wait for: the run is stalled.
+		if err != nil || ctx.Err() != nil || run.Status.IsTerminal() || slice < interval || (run.Degradation != nil && time.Since(began) < slice) {
 			return run, err
 		}
 		began = time.Now()
