@@ -48,12 +48,10 @@ func (s *Step) Gives() Spec {
 		return output
 	case s.Count > 0:
 		return Exactly(s.Count, output.Concept)
-	case s.Multiple == nil, *s.Multiple == output.IsList():
-		return output
-	case *s.Multiple:
+	case s.Multiple != nil && *s.Multiple && !output.IsList():
 		return Many(output.Concept)
 	}
-	return One(output.Concept)
+	return output
 }
 
 // Output returns what the step writes.

@@ -83,15 +83,10 @@ func (p *Pipe) Calls() []*Call {
 			calls = append(calls, call)
 		}
 	}
+	for _, step := range p.Steps() {
+		add(step.Call)
+	}
 	switch body := p.Body.(type) {
-	case *Sequence:
-		for _, step := range body.Steps {
-			add(step.Call)
-		}
-	case *Parallel:
-		for _, branch := range body.Branches {
-			add(branch.Call)
-		}
 	case *Condition:
 		for _, outcome := range body.All() {
 			add(outcome.Call)
@@ -100,4 +95,42 @@ func (p *Pipe) Calls() []*Call {
 		add(body.Branch)
 	}
 	return calls
+}
+
+// Steps returns a sequence's steps or a parallel's branches.
+func (p *Pipe) Steps() []*Step {
+	switch body := p.Body.(type) {
+	case *Sequence:
+		return body.Steps
+	case *Parallel:
+		return body.Branches
+	}
+	return nil
+}
+
+// Models returns the kind of model that an operator uses, and those that it names.
+func (p *Pipe) Models() (category spec.ModelCategory, named []*Model) {
+	var model, second *Model
+	switch body := p.Body.(type) {
+	case *LLM:
+		category, model, second = spec.CategoryLLM, body.Model, body.ModelToStructure
+	case *Structure:
+		category, model = spec.CategoryLLM, body.Model
+	case *Extract:
+		category, model = spec.CategoryExtract, body.Model
+	case *Search:
+		category, model = spec.CategorySearch, body.Model
+	case *ImgGen:
+		category, model = spec.CategoryImgGen, body.Model
+	case *Judge:
+		category, model = spec.CategoryJudgment, body.Model
+	case *DocGen:
+		category, model = spec.CategoryDocGen, body.Model
+	}
+	for _, m := range [...]*Model{model, second} {
+		if m != nil {
+			named = append(named, m)
+		}
+	}
+	return category, named
 }

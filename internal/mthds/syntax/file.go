@@ -34,6 +34,17 @@ func (p Pos) LineColumn() (line, column int) {
 	return line, 1 + utf8.RuneCountInString(p.File.Text[starts[line-1]:p.Offset])
 }
 
+// Pos is the inverse of [Pos.LineColumn].
+func (f *File) Pos(line, column int) Pos {
+	starts := f.lines()
+	offset := starts[min(max(line, 1), len(starts))-1]
+	for ; column > 1 && offset < len(f.Text); column-- {
+		_, width := utf8.DecodeRuneInString(f.Text[offset:])
+		offset += width
+	}
+	return Pos{f, offset}
+}
+
 func (f *File) lines() []int {
 	f.indexLines.Do(func() {
 		offset := 0

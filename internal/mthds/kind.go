@@ -1,0 +1,112 @@
+// Package mthds is the front end for methods that are written in the MTHDS language.
+package mthds
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/pipelain/pipelain-mcp/internal/deck"
+	"github.com/pipelain/pipelain-mcp/internal/kind"
+	"github.com/pipelain/pipelain-mcp/internal/mthds/check"
+	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
+	"github.com/pipelain/pipelain-mcp/internal/mthds/run"
+	"github.com/pipelain/pipelain-mcp/internal/mthds/value"
+	"github.com/pipelain/pipelain-mcp/internal/settings"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// Kind is the [kind.Kind] of MTHDS methods.
+type Kind struct {
+	// Env leads to the user's model names, which are read anew for each check.
+	Env settings.Env
+}
+
+var _ kind.Kind = Kind{}
+
+// Detect reports whether the tree has a bundle, under today's extension or the retired one.
+func (Kind) Detect(tree *spec.Tree) bool {
+	return slices.ContainsFunc(tree.Files(), func(file spec.File) bool {
+		return strings.HasSuffix(file.Path, check.Extension) || strings.HasSuffix(file.Path, check.RetiredExtension)
+	})
+}
+
+func (k Kind) load(method spec.Method) (*check.Result, error) {
+	if !k.Detect(method.Tree) {
+		return nil, spec.Problemf(spec.MethodPackageInvalid, "The method has no %s file.", check.Extension).
+			With("reason", "no_bundle").Next("Name the folder that holds the method's %s files.", check.Extension)
+	}
+	models, err := deck.Load(k.Env)
+	if err != nil {
+		return nil, err
+	}
+	return check.Load(method, check.Options{Deck: models}), nil
+}
+
+// Check implements [spec.Analyzer].
+func (k Kind) Check(_ context.Context, method spec.Method) (*spec.Analysis, error) {
+	result, err := k.load(method)
+	if err != nil {
+		return nil, err
+	}
+	verdict, entry := verdictOf(result)
+	if entry != nil {
+		verdict.IOMaps = value.IOMaps(entry)
+	}
+	return &spec.Analysis{Verdict: verdict, Describe: func() *spec.Description { return describe(result.Library) }}, nil
+}
+
+// Fix implements [spec.Analyzer].
+func (Kind) Fix(context.Context, spec.Method) (*spec.Repair, error) {
+	return nil, spec.Problemf(spec.RuntimeUnsupported, "MTHDS methods cannot be repaired automatically.").
+		Next("Make the changes that mthds_validate describes.")
+}
+
+// Load implements [kind.Kind].
+func (k Kind) Load(_ context.Context, method spec.Method) (kind.Program, error) {
+	result, err := k.load(method)
+	if err != nil {
+		return nil, err
+	}
+	if len(result.Errors) > 0 {
+		first := result.Errors[0]
+		problem := spec.Problemf(spec.MethodInvalid, "The method is invalid: %s:%d: %s", first.Location.File, first.Location.Line, first.Detail)
+		problem.Errors = check.Items(result.Errors)
+		return nil, problem
+	}
+	return program{run.New(result.Library), result}, nil
+}
+
+// verdictOf returns a verdict without its forms, and the entry pipe if the method is valid and has one.
+func verdictOf(result *check.Result) (verdict *spec.Verdict, entry *ir.Pipe) {
+	verdict = &spec.Verdict{
+		IsValid:           len(result.Errors) == 0,
+		PendingSignatures: []string{},
+		Errors:            check.Items(result.Errors),
+		Warnings:          check.Items(result.Warnings),
+	}
+	if verdict.IsValid {
+		verdict.PendingSignatures = result.Library.PendingSignatures()
+		verdict.IsRunnable = len(verdict.PendingSignatures) == 0
+		if entry, _ = result.Library.Entry(""); entry != nil {
+			verdict.DefaultPipeRef = entry.Ref()
+		}
+	}
+	return verdict, entry
+}
+
+type program struct {
+	*run.Program
+	result *check.Result
+}
+
+// PipeIO implements [kind.Program].
+func (p program) PipeIO(pipeRef string) (*spec.PipeIO, error) {
+	pipe, err := p.result.Library.Entry(pipeRef)
+	if err != nil {
+		return nil, err
+	}
+	verdict, _ := verdictOf(p.result)
+	verdict.IOMaps = value.IOMaps(pipe)
+	return &spec.PipeIO{Verdict: *verdict, PipeRef: pipe.Ref()}, nil
+}
