@@ -31,6 +31,8 @@ type preparer struct {
 	target spec.Runner
 	fields []spec.Node
 	given  givenInputs
+	// partial lets required inputs be missing.
+	partial bool
 	// testOf, if set, makes the uploads test files of the saved method that it returns.
 	testOf func() (string, error)
 }
@@ -46,8 +48,7 @@ type fileSource struct {
 }
 
 // prepare reads and scans every local file of the inputs, and only then uploads them, each once.
-func (w *Workshop) prepare(ctx context.Context, runner spec.Runner, fields []spec.Node, given givenInputs, testOf func() (string, error)) (preparedInputs, error) {
-	p := &preparer{w, runner, fields, given, testOf}
+func (p *preparer) prepare(ctx context.Context) (preparedInputs, error) {
 	values, err := p.values(ctx)
 	if err != nil {
 		return preparedInputs{}, err

@@ -24,6 +24,12 @@ func (p *preparer) values(ctx context.Context) (gjson.Result, error) {
 	if err := checkNames(values, p.fields); err != nil {
 		return values, err
 	}
+	for _, field := range p.fields {
+		if !p.partial && field.Required && valueOf(field.Gating) && !memberOf(values, field.Name).Exists() {
+			return values, inputProblem(spec.InputMissing, field.Name, "The input %q (%s) is missing.", field.Name, conceptSpec(field)).
+				Next("Add it; mthds_inputs_template shows its shape.")
+		}
+	}
 	resolved, err := mapMembers(values, func(name string, value gjson.Result) (string, error) {
 		field, _ := fieldNamed(p.fields, name)
 		text, err := p.resolve(ctx, field, name, value)

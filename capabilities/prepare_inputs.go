@@ -53,14 +53,14 @@ func (w *Workshop) PrepareInputs(ctx context.Context, req PrepareRequest, res *P
 	if err != nil {
 		return err
 	}
-	var testOf func() (string, error)
+	p := &preparer{Workshop: w, target: runner, fields: fields, given: given, partial: true}
 	if req.Kind == spec.FileTest {
-		testOf = func() (id string, err error) {
+		p.testOf = func() (id string, err error) {
 			res.TestMethodID, err = savedID(runner, req.Selector, method)
 			return res.TestMethodID, err
 		}
 	}
-	prepared, err := w.prepare(ctx, runner, fields, given, testOf)
+	prepared, err := p.prepare(ctx)
 	res.Uploads, res.UploadsOmitted = fitting(prepared.uploads, w.Bounds.share(4))
 	if err != nil {
 		return err

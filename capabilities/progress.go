@@ -59,8 +59,11 @@ func (w *Workshop) trimProgress(progress *spec.Progress) (trimmed *spec.Progress
 
 func (w *Workshop) trimInvocation(invocation spec.Invocation) spec.Invocation {
 	invocation.SkipReason = ellipsis(invocation.SkipReason, 300)
-	if failure := invocation.LastFailure; failure != nil {
-		invocation.LastFailure = &spec.Failure{Problem: w.trimProblem(failure.Problem), At: failure.At}
+	if failure := invocation.LastFailure; failure != nil && failure.Problem != nil {
+		// Every step above a failed one repeats its problem, and the run's own error has it in full.
+		brief := w.trimProblem(failure.Problem)
+		brief.Detail, brief.Params, brief.Errors = ellipsis(brief.Detail, 300), nil, nil
+		invocation.LastFailure = &spec.Failure{Problem: brief, At: failure.At}
 	}
 	return invocation
 }

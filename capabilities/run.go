@@ -128,7 +128,7 @@ func (w *Workshop) runInputs(ctx context.Context, runner spec.Runner, method *bu
 		required := slices.DeleteFunc(slices.Clone(fields), func(field spec.Node) bool { return !field.Required })
 		return json.RawMessage(templateOf(required, true)), nil
 	}
-	prepared, err := w.prepare(ctx, runner, fields, given, nil)
+	prepared, err := (&preparer{Workshop: w, target: runner, fields: fields, given: given}).prepare(ctx)
 	return prepared.inputs, err
 }
 

@@ -60,6 +60,8 @@ type table struct {
 	fields    []spec.Node
 	header    row
 	matched   int
+	// bareQuotes lets a quote stand inside a cell that is not quoted, as in 5" pipe.
+	bareQuotes bool
 }
 
 // titleRows is how far down the header may be.
@@ -87,6 +89,7 @@ func findHeader(text string, separator rune, fields []spec.Node) *table {
 func (t *table) reader() *csv.Reader {
 	reader := csv.NewReader(strings.NewReader(t.text))
 	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = t.separator, -1, t.separator != '\t'
+	reader.LazyQuotes = t.bareQuotes
 	return reader
 }
 
@@ -175,13 +178,20 @@ func (t *table) columns() ([]column, error) {
 // rows returns those below the header.
 func (t *table) rows() ([]row, error) {
 	var rows []row
+	sawBareQuote := false
 	for reader := t.reader(); ; {
 		next, err := nextRow(reader)
 		fault, malformed := errors.AsType[*csv.ParseError](err)
 		switch {
 		case malformed && fault.Line < t.header.line:
+		case errors.Is(err, csv.ErrBareQuote):
+			sawBareQuote = true
 		case malformed:
-			return nil, errorf(fault.StartLine, `%v; put such a cell in quotes and double the quotes inside it`, fault.Err)
+			return nil, errorf(fault.StartLine, "a quoted cell is not closed; close it, and double any quote inside it")
+		case err != nil && sawBareQuote:
+			// Lazy reading is safe only now: it would let an unclosed quote swallow the rows after it.
+			t.bareQuotes = true
+			return t.rows()
 		case err != nil:
 			return rows, nil
 		case next.line <= t.header.line || slices.Equal(next.cells, t.header.cells):

@@ -59,7 +59,7 @@ func TestCSVNamesTheLineOfWhatItCannotRead(t *testing.T) {
 		"name,unit_price\nAda,12%\n":              "not a plain number",
 		"name,unit_price\nAda,1 2\n":              "not a plain number",
 		"name,unit_price\nAda,1\nTotal,\n":        "line 3: unit_price is empty",
-		"name,unit_price\n\"Ada,1\nBo,2\n":        "line 2: ",
+		"name,unit_price\n\"Ada,1\nBo,2\n":        "line 2: a quoted cell is not closed",
 		"name,unit_price,count\nAda,1,2.5\n":      "not a whole number",
 		"name,unit_price,due\nAda,1,01/02/2026\n": "the day or the month could come first",
 		"name,unit_price,due\nAda,1,2026-02-30\n": "not a date",
@@ -73,10 +73,10 @@ func TestCSVNamesTheLineOfWhatItCannotRead(t *testing.T) {
 
 func TestCSVKeepsDigitsTextAndZones(t *testing.T) {
 	fields := []spec.Node{{Name: "zip", Kind: spec.NodeText}, {Name: "n", Kind: spec.NodeNumber}, {Name: "at", Kind: spec.NodeDate, Datetime: new(true)}}
-	list, err := CSV([]byte("zip,n,at\n01234,12345678901234567890.125,2026-01-02 3:04 pm\n1e3,1.234,2026-01-02T03:04:05.5+0200\n"), fields)
+	list, err := CSV([]byte("zip,n,at\n01234,12345678901234567890.125,2026-01-02 3:04 pm\n5\" 1e3,1.234,2026-01-02T03:04:05.5+0200\n"), fields)
 	require.NoError(t, err)
 	assert.Contains(t, string(list), `{"zip":"01234","n":12345678901234567890.125,"at":"2026-01-02T15:04:00"}`)
-	assert.Contains(t, string(list), `{"zip":"1e3","n":1.234,"at":"2026-01-02T03:04:05.5+02:00"}`)
+	assert.Contains(t, string(list), `{"zip":"5\" 1e3","n":1.234,"at":"2026-01-02T03:04:05.5+02:00"}`)
 }
 
 func TestCSVReadsBackWhatAWriterWrote(t *testing.T) {
@@ -113,6 +113,10 @@ func TestTOMLKeepsOrderAndKinds(t *testing.T) {
 
 	_, err = TOML([]byte("a = 1\nb = \n"))
 	assert.ErrorContains(t, err, "line 2")
+	_, err = TOML([]byte("a = " + strings.Repeat("[", 1<<20)))
+	assert.Error(t, err)
+	_, err = TOML([]byte(strings.Repeat("a.", 1000) + "a = 1"))
+	assert.ErrorContains(t, err, "nested more than 100 deep")
 	_, err = TOML([]byte("a = nan"))
 	assert.ErrorContains(t, err, "not a number")
 }

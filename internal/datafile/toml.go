@@ -21,6 +21,10 @@ func TOML(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	order, err := orderOf([]byte(text))
+	if err != nil {
+		return nil, err
+	}
 	var table map[string]any
 	if err := toml.Unmarshal([]byte(text), &table); err != nil {
 		fault := &Error{Detail: strings.TrimPrefix(err.Error(), "toml: ")}
@@ -30,36 +34,43 @@ func TOML(data []byte) ([]byte, error) {
 		return nil, fault
 	}
 	var out strings.Builder
-	err = orderOf([]byte(text)).write(&out, table)
+	err = order.write(&out, table)
 	return []byte(out.String()), err
 }
 
 // A keyOrder ranks the keys below one path by first appearance. The items of a list share one.
 type keyOrder struct {
 	rank     int
+	depth    int
 	children map[string]*keyOrder
 }
 
-func orderOf(document []byte) *keyOrder {
+const maxKeyDepth = 100
+
+// orderOf also bounds the nesting of dotted keys, which the decoder does not. It leaves syntax errors to the decoder.
+func orderOf(document []byte) (*keyOrder, error) {
 	root := &keyOrder{}
-	table := root
+	table, shallow := root, true
 	var parser unstable.Parser
-	for parser.Reset(document); parser.NextExpression(); {
+	for parser.Reset(document); shallow && parser.NextExpression(); {
 		switch node := parser.Expression(); node.Kind {
 		case unstable.Table, unstable.ArrayTable:
-			table = root.descend(node.Key())
+			table, shallow = root.descend(node.Key())
 		default:
-			table.note(node)
+			shallow = table.note(node)
 		}
 	}
-	return root
+	if !shallow {
+		return nil, errorf(0, "its tables are nested more than %d deep", maxKeyDepth)
+	}
+	return root, nil
 }
 
-func (o *keyOrder) descend(key unstable.Iterator) *keyOrder {
-	for key.Next() {
+func (o *keyOrder) descend(key unstable.Iterator) (_ *keyOrder, shallow bool) {
+	for key.Next() && o.depth <= maxKeyDepth {
 		o = o.child(string(key.Node().Data))
 	}
-	return o
+	return o, o.depth <= maxKeyDepth
 }
 
 func (o *keyOrder) child(name string) *keyOrder {
@@ -67,20 +78,24 @@ func (o *keyOrder) child(name string) *keyOrder {
 		o.children = map[string]*keyOrder{}
 	}
 	if o.children[name] == nil {
-		o.children[name] = &keyOrder{rank: len(o.children)}
+		o.children[name] = &keyOrder{rank: len(o.children), depth: o.depth + 1}
 	}
 	return o.children[name]
 }
 
-func (o *keyOrder) note(node *unstable.Node) {
+func (o *keyOrder) note(node *unstable.Node) (shallow bool) {
 	switch node.Kind {
 	case unstable.KeyValue:
-		o.descend(node.Key()).note(node.Value())
+		below, shallow := o.descend(node.Key())
+		return shallow && below.note(node.Value())
 	case unstable.InlineTable, unstable.Array:
 		for children := node.Children(); children.Next(); {
-			o.note(children.Node())
+			if !o.note(children.Node()) {
+				return false
+			}
 		}
 	}
+	return true
 }
 
 func (o *keyOrder) write(out *strings.Builder, value any) error {
