@@ -43,8 +43,9 @@ func (t Target) String() string { return t.Provider + "/" + t.Model }
 type author int
 
 const (
-	byMethod author = iota
-	byUser
+	byMethod  author = iota
+	byMapping        // the user, in models.toml, where the provider can be spelt out
+	byUser           // the user, as the model of the default provider or of a run
 )
 
 // Resolve returns the models that a reference stands for, or a [*spec.Problem]
@@ -97,7 +98,7 @@ func (c *Choice) follow(category spec.ModelCategory, name string, by author) ([]
 		var targets []Target
 		var err error
 		if isHandle(next) {
-			targets, err = one(c.handle(category, next, byUser))
+			targets, err = one(c.handle(category, next, byMapping))
 		} else {
 			targets, err = c.follow(category, next, by)
 		}
@@ -167,8 +168,10 @@ func (c *Choice) handle(category spec.ModelCategory, handle string, by author) (
 	p, _ := builtin(chosen.Provider)
 	// servesAny means that the default provider may have this model, whoever made it.
 	servesAny := noDefault == nil && (chosen.Own || p.gateway)
+	// These two start real names of models, as in "openai/gpt-4o" and "openrouter/auto".
+	redundant := qualified && provider == chosen.Provider && provider != "openai" && provider != "openrouter"
 	switch {
-	case servesAny && d.Provider != "" && handle == d.Model && provider != chosen.Provider:
+	case servesAny && d.Provider != "" && handle == d.Model && !redundant:
 		return c.target(chosen, handle), nil
 	case servesAny && !qualified && !isListed && d.ownServer():
 		return c.target(chosen, handle), nil
@@ -177,7 +180,7 @@ func (c *Choice) handle(category spec.ModelCategory, handle string, by author) (
 		return Target{}, c.unavailable(category, handle, "the configured server, "+named.URL+", is set up for "+d.Model, "")
 	case ready:
 		return c.target(named, model), nil
-	case qualified && provider == "ollama" && by == byUser:
+	case qualified && provider == "ollama" && by != byMethod:
 		endpoint, _ := d.endpoint(provider)
 		return c.target(endpoint, model), nil
 	case servesAny && by == byUser, provider == "" && noDefault == nil:
@@ -186,7 +189,7 @@ func (c *Choice) handle(category spec.ModelCategory, handle string, by author) (
 		return Target{}, noDefault
 	}
 	endpoint, _ := d.endpoint(provider)
-	if by == byUser {
+	if by != byMethod {
 		return Target{}, noKey(endpoint)
 	}
 	return Target{}, c.unavailable(category, handle, provider+" is not set up", howToEnable(endpoint)+". Or else ")

@@ -10,11 +10,15 @@ import (
 
 const (
 	defaultAttempts = 4
-	// A rate limit is expected in a large batch, and passes, so it is given longer.
-	rateLimitPatience = 2
-	defaultBackoff    = 500 * time.Millisecond
-	longestBackoff    = 30 * time.Second
-	defaultMaxWait    = 2 * time.Minute
+	// rateLimitAttempts are added at a rate limit, which is expected in a batch, and passes.
+	rateLimitAttempts = 2
+	// timeoutAttempts is low because each may take minutes, and may be charged for.
+	timeoutAttempts = 2
+	// mostTurns bounds the attempts of a call that others keep getting ahead of.
+	mostTurns      = 100
+	defaultBackoff = 500 * time.Millisecond
+	longestBackoff = 30 * time.Second
+	defaultMaxWait = 2 * time.Minute
 )
 
 // A Policy says when a call is made and whether it is made again. The zero
@@ -24,7 +28,8 @@ type Policy struct {
 	// that waits to be retried holds no place in it.
 	Window *Window
 	// Attempts is the most that are made at a transient failure: 4 if zero.
-	// Twice as many are made at a rate limit, unless it is 1.
+	// Unless it is 1, a rate limit gets two more, and one does not count while
+	// other calls in the window are getting through. A timeout is retried once.
 	Attempts int
 	// Backoff is the first wait, which then doubles: half a second if zero. A
 	// server's Retry-After takes its place.
@@ -49,14 +54,19 @@ func Do[T any](ctx context.Context, p Policy, call func(context.Context) (T, err
 }
 
 func retry[T any](ctx context.Context, p Policy, final *bool, call func(context.Context) (T, error)) (T, error) {
-	for attempt := 1; ; attempt++ {
+	var successes int64
+	for attempt, counted := 1, 0; ; attempt++ {
 		result, err := through(ctx, p.Window, call)
 		failure, ok := errors.AsType[*Error](err)
 		if !ok {
 			return result, err
 		}
-		wait, again := p.wait(failure, attempt)
-		if !again || *final {
+		before := successes
+		if successes = p.Window.successes(); attempt == 1 || failure.Kind != ErrRateLimited || successes == before {
+			counted++
+		}
+		wait, again := p.wait(failure, counted)
+		if !again || *final || attempt == mostTurns {
 			if attempt > 1 {
 				failure.Attempts = attempt
 			}
@@ -73,8 +83,11 @@ func retry[T any](ctx context.Context, p Policy, final *bool, call func(context.
 // wait says whether another attempt follows the one that failed, and after how long.
 func (p Policy) wait(failure *Error, attempt int) (time.Duration, bool) {
 	attempts := cmp.Or(p.Attempts, defaultAttempts)
-	if failure.Kind == ErrRateLimited && attempts > 1 {
-		attempts *= rateLimitPatience
+	switch {
+	case failure.Kind == ErrRateLimited && attempts > 1:
+		attempts += rateLimitAttempts
+	case failure.Kind == ErrTimeout:
+		attempts = min(attempts, timeoutAttempts)
 	}
 	if !failure.Kind.Transient() || attempt >= attempts || failure.RetryAfter > cmp.Or(p.MaxWait, defaultMaxWait) {
 		return 0, false

@@ -14,7 +14,8 @@ import (
 // unfinished, malformed or holds two different values is an error.
 func ExtractJSON(reply string) (json.RawMessage, error) {
 	reply = strings.TrimSpace(strings.TrimPrefix(reply, "\uFEFF"))
-	if _, answer, closed := strings.Cut(reply, "</think>"); closed && strings.HasPrefix(reply, "<think>") {
+	if strings.HasPrefix(reply, "<think>") {
+		_, answer, _ := strings.Cut(reply, "</think>")
 		reply = strings.TrimSpace(answer)
 	}
 	if json.Valid([]byte(reply)) {
@@ -23,8 +24,13 @@ func ExtractJSON(reply string) (json.RawMessage, error) {
 	// Prose has brackets of its own, such as "[1]". So an array with no object
 	// in it counts only where there is nothing else.
 	var values, bare []json.RawMessage
+	braces := 0
 	for at := 0; at < len(reply); at++ {
 		if !opensValue(reply[at:]) {
+			// A brace that closes nothing shows that what looks like a value is a piece of one.
+			if braces += strings.Count(reply[at:at+1], "{") - strings.Count(reply[at:at+1], "}"); braces < 0 {
+				return nil, errors.New("it is not valid JSON: a brace closes nothing")
+			}
 			continue
 		}
 		value, length, err := readValue(reply[at:])

@@ -21,7 +21,8 @@ type Window struct {
 	mu        sync.Mutex
 	width     int
 	surplus   int // slots in use that a narrowing took away
-	successes int
+	streak    int // successes since the width last changed
+	succeeded int64
 	// era counts narrowings, so that the calls of one burst narrow it once.
 	era int
 }
@@ -39,6 +40,15 @@ func (w *Window) Width() int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.width
+}
+
+func (w *Window) successes() int64 {
+	if w == nil {
+		return 0
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.succeeded
 }
 
 // through makes one call in its turn.
@@ -66,12 +76,15 @@ func (w *Window) enter(ctx context.Context) (era int, err error) {
 func (w *Window) leave(era int, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if err == nil {
+		w.succeeded++
+	}
 	switch {
 	case errors.Is(err, ErrRateLimited) && era == w.era:
 		w.narrow()
 	case err == nil && w.width < w.size:
-		if w.successes++; w.successes >= w.width {
-			w.width, w.successes = w.width+1, 0
+		if w.streak++; w.streak >= w.width {
+			w.width, w.streak = w.width+1, 0
 			w.release()
 		}
 	}
@@ -82,7 +95,7 @@ func (w *Window) leave(era int, err error) {
 func (w *Window) narrow() {
 	half := max(1, w.width/2)
 	w.surplus += w.width - half
-	w.width, w.successes, w.era = half, 0, w.era+1
+	w.width, w.streak, w.era = half, 0, w.era+1
 	for w.surplus > 0 && w.slots.TryAcquire(1) {
 		w.surplus--
 	}

@@ -114,13 +114,14 @@ func mentions(text string, phrases []string) bool {
 }
 
 func retryAfter(header http.Header, document gjson.Result) time.Duration {
-	const longest = 365 * 24 * time.Hour
+	// "At once" is kept apart from zero, which means that the server did not say.
+	const shortest, longest = 20 * time.Millisecond, 365 * 24 * time.Hour
 	in := func(text string, unit time.Duration) time.Duration {
 		amount, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-		if err != nil || !(amount > 0) {
+		if err != nil || !(amount >= 0) {
 			return 0
 		}
-		return time.Duration(min(amount*float64(unit), float64(longest)))
+		return max(shortest, time.Duration(min(amount*float64(unit), float64(longest))))
 	}
 	var untilDate time.Duration
 	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {

@@ -138,8 +138,16 @@ func (c *completion) addCall(piece gjson.Result, streamed bool) {
 }
 
 func (c *completion) response(server *wire.Server) (*llm.Response, error) {
+	text := c.text.String()
+	// A server that does not part a model's thinking from its answer leaves it in these tags.
+	if tagged, ok := strings.CutPrefix(strings.TrimLeft(text, "\n"), "<think>"); ok {
+		if thought, answer, closed := strings.Cut(tagged, "</think>"); closed {
+			c.reasoning.WriteString(thought)
+			text = strings.TrimLeft(answer, "\n")
+		}
+	}
 	count := func(path string) int { return int(c.usage.Get(path).Int()) }
-	response := &llm.Response{Model: server.Model, Stop: llm.StopEnd, Message: llm.Assistant(c.text.String()), Usage: llm.Usage{
+	response := &llm.Response{Model: server.Model, Stop: llm.StopEnd, Message: llm.Assistant(text), Usage: llm.Usage{
 		Calls:            1,
 		InputTokens:      count("prompt_tokens"),
 		CachedTokens:     count("prompt_tokens_details.cached_tokens"),
