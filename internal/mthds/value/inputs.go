@@ -3,8 +3,12 @@ package value
 import (
 	"bytes"
 	"encoding/json"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/template"
@@ -57,7 +61,32 @@ func parseInputs(inputs json.RawMessage) (*template.Dict, error) {
 	if !ok {
 		return nil, spec.Problemf(spec.InputInvalid, "The inputs must be an object, not %s.", describe(v)).Next("Give each input under its name.")
 	}
+	for name, input := range gjson.ParseBytes(inputs).ForEach {
+		if number := inexactNumber(input); number != "" {
+			return nil, spec.Problemf(spec.InputInvalid, "The input %s holds the number %s, which is too large to keep exactly.", Excerpt(name.Str), Excerpt(number)).
+				With("input", name.Str).At(spec.Location{Input: name.Str}).Next("Write it as a string.")
+		}
+	}
 	return given, nil
+}
+
+// inexactNumber returns the first number in v that is infinite, or whole and beyond both an int64 and a float64.
+func inexactNumber(v gjson.Result) string {
+	if v.IsArray() || v.IsObject() {
+		for _, inner := range v.ForEach {
+			if number := inexactNumber(inner); number != "" {
+				return number
+			}
+		}
+	}
+	if v.Type != gjson.Number {
+		return ""
+	}
+	_, err := strconv.ParseInt(v.Raw, 10, 64)
+	if math.IsInf(v.Num, 0) || err != nil && !strings.ContainsAny(v.Raw, ".eE") && strconv.FormatFloat(v.Num, 'f', -1, 64) != v.Raw {
+		return v.Raw
+	}
+	return ""
 }
 
 func unexpectedInput(pipe *ir.Pipe, name string) error {
