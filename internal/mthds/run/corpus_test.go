@@ -1,0 +1,79 @@
+package run_test
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
+	"github.com/pipelain/pipelain-mcp/internal/mthds/value"
+	"github.com/pipelain/pipelain-mcp/internal/testkit"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// runnableCorpus returns the folders of the valid, runnable corpus methods that have an entry pipe.
+func runnableCorpus(t *testing.T) []string {
+	verdicts, err := filepath.Glob(testkit.Shared(t, "corpus", "methods") + "/*/expected.json")
+	require.NoError(t, err)
+	var dirs []string
+	for _, path := range verdicts {
+		data, err := os.ReadFile(path)
+		require.NoError(t, err)
+		if verdict := gjson.ParseBytes(data); verdict.Get("is_runnable").Bool() && verdict.Get("main_pipe").Str != "" {
+			dirs = append(dirs, filepath.Join(filepath.Dir(path), "method"))
+		}
+	}
+	require.NotEmpty(t, dirs)
+	return dirs
+}
+
+// filesIn returns the bundles and the manifest below dir.
+func filesIn(t *testing.T, dir string) (files []spec.File) {
+	require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(path, ".mthds") && path != "METHODS.toml" {
+			return err
+		}
+		data, err := os.ReadFile(filepath.Join(dir, path))
+		files = append(files, spec.NewFile(path, data))
+		return err
+	}))
+	return files
+}
+
+func sampleInputs(t *testing.T, library *ir.Library, optional bool) string {
+	entry, err := library.Entry("")
+	require.NoError(t, err)
+	inputs := map[string]spec.Stuff{}
+	for _, input := range entry.Inputs {
+		if sample := value.Sample(input.Spec); optional || !input.IsOptional() {
+			inputs[input.Name] = spec.Stuff{Concept: sample.Concept.Ref(), Content: sample.JSON()}
+		}
+	}
+	encoded, err := json.Marshal(inputs)
+	require.NoError(t, err)
+	return string(encoded)
+}
+
+func TestEveryRunnableCorpusMethodCompletesAsADryRun(t *testing.T) {
+	for _, dir := range runnableCorpus(t) {
+		t.Run(filepath.Base(filepath.Dir(dir)), func(t *testing.T) {
+			library := load(t, filesIn(t, dir)...)
+			for _, optional := range []bool{true, false} {
+				result, err := (&host{dry: true}).execute(t.Context(), library, sampleInputs(t, library, optional))
+				if errors.Is(err, spec.RuntimeUnsupported) {
+					t.Skip(err)
+				}
+				require.NoError(t, err)
+				assert.True(t, json.Valid(result.MainStuff))
+			}
+		})
+	}
+}
