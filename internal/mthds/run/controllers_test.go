@@ -15,6 +15,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/run"
+	"github.com/pipelain/pipelain-mcp/pipeline/flow"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -74,7 +75,7 @@ func TestABatchKeepsItsOrderAndCarriesOnlyWhatItsBranchReads(t *testing.T) {
 		assert.Equal(t, []int{200}, h.expected)
 		require.Len(t, h.tasks, 201)
 		for _, task := range h.tasks[1:] {
-			assert.Less(t, len(task), 300)
+			assert.Less(t, len(task), 350)
 			assert.NotContains(t, string(task), "hush")
 		}
 	})
@@ -209,6 +210,19 @@ func TestPlanRefusesAModelThatOnlyALaterBranchNeeds(t *testing.T) {
 	), `{"a":"x"}`, spec.ModelUnavailable)
 	assert.Equal(t, "second", problem.Location.Pipe)
 	assert.Empty(t, h.tasks)
+}
+
+func TestRandomPicksDifferByRunButNotOnRecovery(t *testing.T) {
+	library := method(t, pipe("main", "PipeCompose", "", "Text", `template = "{% for i in range(40) %}{{ range(10)|random }}{% endfor %}"`))
+	h := &host{}
+	first := h.run(t, library, `{}`)
+	assert.NotEqual(t, first.MainStuff, h.run(t, library, `{}`).MainStuff)
+
+	again, err := flow.Memory{}.Run(t.Context(), func(f flow.Flow, task json.RawMessage) (flow.Outcome, error) {
+		return run.New(library).Run(f, h, task)
+	}, h.tasks[0])
+	require.NoError(t, err)
+	assert.Equal(t, string(first.MainStuff), gjson.GetBytes(again.Value, "main_stuff").Raw)
 }
 
 func BenchmarkBatchItem(b *testing.B) {

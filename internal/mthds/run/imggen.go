@@ -37,10 +37,10 @@ func (imgGenOperator) leastCalls(output ir.Spec) int { return max(1, output.Coun
 func (o imgGenOperator) run(c *call) (_ *value.Content, err error) {
 	var files value.Attachments
 	request := llm.ImageRequest{AspectRatio: o.aspectRatio(), Width: o.Width, Height: o.Height, SizeTier: o.SizeTier, Background: o.Background, Format: o.OutputFormat}
-	if request.Prompt, err = files.Render(o.Prompt, c.vars, ir.Style{}); err != nil {
+	if request.Prompt, err = files.Render(o.Prompt, c.scope(), ir.Style{}); err != nil {
 		return nil, err
 	}
-	if request.Avoid, err = files.Render(o.NegativePrompt, c.vars, ir.Style{}); err != nil {
+	if request.Avoid, err = files.Render(o.NegativePrompt, c.scope(), ir.Style{}); err != nil {
 		return nil, err
 	}
 	if isBlank(request.Prompt) {

@@ -26,7 +26,7 @@ func (judgeOperator) leastCalls(ir.Spec) int { return 1 }
 
 func (o judgeOperator) run(c *call) (*value.Content, error) {
 	q := chat{category: spec.CategoryJudgment, model: o.Model}
-	evidence, err := q.files.Render(o.Prompt, c.vars, ir.Style{})
+	evidence, err := q.files.Render(o.Prompt, c.scope(), ir.Style{})
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +34,7 @@ func (o judgeOperator) run(c *call) (*value.Content, error) {
 	prompt.WriteString(strings.TrimRight(evidence, "\n") + "\n\n---\nJudge from the evidence above alone. Answer with one JSON object that has these keys.\n")
 	form := &ir.Concept{Code: "Answers", Description: "The answer to each question"}
 	for _, question := range o.Questions {
-		text, err := value.Render(question.Text, c.vars, ir.Style{})
+		text, err := value.Render(question.Text, c.scope(), ir.Style{})
 		if err != nil {
 			return nil, err
 		}

@@ -32,12 +32,12 @@ func (llmOperator) leastCalls(ir.Spec) int { return 1 }
 func (o llmOperator) run(c *call) (_ *value.Content, err error) {
 	output := c.output()
 	q := chat{model: o.model(output)}
-	env := c.vars.Env(o.Style)
+	env := value.Env(c.scope(), o.Style)
 	value.SetCount(env, output)
 	if o.DomainPrompt != nil {
 		q.system, err = value.RenderEnv(o.DomainPrompt, env)
 	}
-	env = q.files.Env(c.vars, o.Style)
+	env = q.files.Env(c.scope(), o.Style)
 	value.SetCount(env, output)
 	if o.SystemPrompt != nil && o.DomainPrompt == nil {
 		q.system, err = value.RenderEnv(o.SystemPrompt, env)

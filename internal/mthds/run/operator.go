@@ -104,7 +104,7 @@ type composeOperator struct{}
 
 func (composeOperator) prepare(context.Context, kind.Host, ir.Spec) error { return nil }
 func (composeOperator) leastCalls(ir.Spec) int                            { return 0 }
-func (composeOperator) run(c *call) (*value.Content, error)               { return value.Compose(c.pipe, c.vars) }
+func (composeOperator) run(c *call) (*value.Content, error)               { return value.Compose(c.pipe, c.scope()) }
 
 // A signatureOperator is a pipe that is not yet written, which only a dry run can pass.
 type signatureOperator struct{}

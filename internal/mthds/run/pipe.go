@@ -28,6 +28,8 @@ type strand struct {
 type frame struct {
 	// Path is the [spec.Invocation] path.
 	Path string `json:"path"`
+	// Seed is drawn once for the run, so that a template's random picks are the same on recovery.
+	Seed string `json:"seed"`
 	// Stack holds the codes of the pipes that have been entered, outermost first.
 	Stack []string `json:"stack,omitempty"`
 	// Item, from 1, and List name the innermost batch item that this is part of.
@@ -79,6 +81,9 @@ func (s *strand) newCall(pipe *ir.Pipe, n count, at frame) *call {
 		Path: at.Path, PipeCode: pipe.Code, PipeRef: pipe.Ref(), PipeType: pipe.Body.Type(),
 	}}}
 }
+
+// scope is what the pipe's templates read.
+func (c *call) scope() value.Scope { return value.Seeded{Vars: c.vars, Seed: c.Seed + c.Path} }
 
 // output is what the pipe is to give here.
 func (c *call) output() ir.Spec { return c.count.apply(c.pipe.Output) }

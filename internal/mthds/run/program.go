@@ -6,6 +6,7 @@ package run
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ func (p *Program) Plan(ctx context.Context, host kind.Host, pipeRef string, inpu
 			mem.write(name, absent(notProvided, "the optional input %q was not given", name))
 		}
 	}
-	root, err := json.Marshal(task{Pipe: pipe.Ref(), Root: true, Frame: frame{Path: pipe.Ref()}, Memory: mem.pack()})
+	root, err := json.Marshal(task{Pipe: pipe.Ref(), Root: true, Frame: frame{Path: pipe.Ref(), Seed: rand.Text()}, Memory: mem.pack()})
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func (searchOperator) leastCalls(output ir.Spec) int {
 }
 
 func (o searchOperator) run(c *call) (*value.Content, error) {
-	text, err := value.Render(o.Prompt, c.vars, ir.Style{})
+	text, err := value.Render(o.Prompt, c.scope(), ir.Style{})
 	if err != nil {
 		return nil, err
 	}

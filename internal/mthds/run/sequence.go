@@ -62,7 +62,7 @@ func (s *strand) bind(path ir.Path, bound ir.Spec) (result, error) {
 }
 
 func (c *call) condition(body *ir.Condition) (result, error) {
-	key, outcome, err := value.Select(body, c.vars)
+	key, outcome, err := value.Select(body, c.scope())
 	if err != nil {
 		return result{}, err
 	}

@@ -15,19 +15,20 @@ type Attachments struct {
 	Images, Documents []*Content
 }
 
-// Render renders a prompt in the [Attachments.Env] of vars. A nil template gives "".
-func (a *Attachments) Render(t *ir.Template, vars Vars, style ir.Style) (string, error) {
+// Render renders a prompt in the [Attachments.Env] of a scope. A nil template gives "".
+func (a *Attachments) Render(t *ir.Template, scope Scope, style ir.Style) (string, error) {
 	if t == nil {
 		return "", nil
 	}
-	return RenderEnv(t, a.Env(vars, style))
+	return RenderEnv(t, a.Env(scope, style))
 }
 
-// Env returns what a prompt is given to read vars. Each image or document that it
+// Env returns what a prompt is given to read a scope. Each image or document that it
 // prints is attached, and "[Image 1]" or "[Document 1]" stands in its place.
-func (a *Attachments) Env(vars Vars, style ir.Style) template.Env {
-	shown := make(Vars, len(vars))
-	for name, content := range vars {
+func (a *Attachments) Env(scope Scope, style ir.Style) template.Env {
+	s := scope.seeded()
+	shown := make(Vars, len(s.Vars))
+	for name, content := range s.Vars {
 		marked, _ := rewrite(content, nil, func(c *Content, _ *place) *Content {
 			if !c.isFile() && !slices.ContainsFunc(c.values, isMarked) {
 				return c
@@ -38,7 +39,7 @@ func (a *Attachments) Env(vars Vars, style ir.Style) template.Env {
 		})
 		shown[name] = marked.(*Content)
 	}
-	return shown.Env(style)
+	return Env(Seeded{shown, s.Seed}, style)
 }
 
 func isMarked(v template.Value) bool {

@@ -9,12 +9,12 @@ import (
 )
 
 // Compose gives the output of a PipeCompose.
-func Compose(pipe *ir.Pipe, vars Vars) (*Content, error) {
+func Compose(pipe *ir.Pipe, scope Scope) (*Content, error) {
 	body, concept := pipe.Body.(*ir.Compose), pipe.Output.Concept
 	if body.Template == nil {
-		return construct(pipe, body, vars)
+		return construct(pipe, body, scope)
 	}
-	env := vars.Env(body.Style)
+	env := Env(scope, body.Style)
 	for _, extra := range body.ExtraContext.Members() {
 		env.Vars[extra.Key] = literal(extra)
 	}
@@ -37,9 +37,9 @@ func TextAs(concept *ir.Concept, text string) *Content {
 	return new(fitter).content(concept, object(field, text), nil)
 }
 
-func construct(pipe *ir.Pipe, body *ir.Compose, vars Vars) (*Content, error) {
+func construct(pipe *ir.Pipe, body *ir.Compose, scope Scope) (*Content, error) {
 	concept := pipe.Output.Concept
-	fields, err := constructor{vars, body.Style}.fields(body.Construct, concept)
+	fields, err := constructor{scope, body.Style}.fields(body.Construct, concept)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func construct(pipe *ir.Pipe, body *ir.Compose, vars Vars) (*Content, error) {
 }
 
 type constructor struct {
-	vars  Vars
+	scope Scope
 	style ir.Style
 }
 
@@ -85,7 +85,7 @@ func (c constructor) resolve(m *ir.Member, typ ir.Type) (template.Value, error) 
 	case m.Literal != nil:
 		return literal(m.Literal), nil
 	case m.Template != nil:
-		text, err := Render(m.Template, c.vars, c.style)
+		text, err := Render(m.Template, c.scope, c.style)
 		return template.String(text), err
 	case m.From == nil:
 		return c.fields(m.Nested, typ.Concept)
@@ -102,7 +102,7 @@ func (c constructor) resolve(m *ir.Member, typ ir.Type) (template.Value, error) 
 
 // follow reads a from path. It gives None for an absent input and past an empty field.
 func (c constructor) follow(m *ir.Member) (template.Value, error) {
-	root, present := c.vars[m.From[0]]
+	root, present := c.scope.seeded().Vars[m.From[0]]
 	if !present {
 		return template.None{}, nil
 	}

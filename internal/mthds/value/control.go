@@ -109,8 +109,8 @@ func wrongMultiplicity(concept *ir.Concept, field *ir.Field, result *Content) *s
 }
 
 // Select renders a condition's expression, and returns it with the outcome that it selects.
-func Select(condition *ir.Condition, vars Vars) (string, *ir.Outcome, error) {
-	key, err := Render(condition.Expression, vars, ir.Style{})
+func Select(condition *ir.Condition, scope Scope) (string, *ir.Outcome, error) {
+	key, err := Render(condition.Expression, scope, ir.Style{})
 	if err != nil {
 		return "", nil, err
 	}

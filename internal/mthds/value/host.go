@@ -2,6 +2,7 @@ package value
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
@@ -10,15 +11,29 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-// Render renders a template over vars.
-func Render(t *ir.Template, vars Vars, style ir.Style) (string, error) {
-	return RenderEnv(t, vars.Env(style))
+// A Scope is what a pipe's templates read: [Vars], or [Seeded] ones.
+type Scope interface{ seeded() Seeded }
+
+// Seeded are vars with the seed that decides what the random filter picks.
+// Plain [Vars] always pick the same, so that nothing in this package is left to chance.
+type Seeded struct {
+	Vars Vars
+	Seed string
 }
 
-// Env returns what a template is given to read vars.
-func (vars Vars) Env(style ir.Style) template.Env {
-	env := template.Env{Vars: make(map[string]template.Value, len(vars)), TagStyle: style.Tag, TextFormat: style.Format}
-	for name, content := range vars {
+func (s Seeded) seeded() Seeded  { return s }
+func (vars Vars) seeded() Seeded { return Seeded{Vars: vars} }
+
+// Render renders a template in a scope.
+func Render(t *ir.Template, scope Scope, style ir.Style) (string, error) {
+	return RenderEnv(t, Env(scope, style))
+}
+
+// Env returns what a template is given to read a scope.
+func Env(scope Scope, style ir.Style) template.Env {
+	s := scope.seeded()
+	env := template.Env{Vars: make(map[string]template.Value, len(s.Vars)), TagStyle: style.Tag, TextFormat: style.Format, Seed: s.Seed}
+	for name, content := range s.Vars {
 		env.Vars[name] = input{content, name}
 	}
 	return env
@@ -33,6 +48,7 @@ func SetCount(env template.Env, output ir.Spec) {
 
 // RenderEnv renders a template, and gives its failure as a problem with a place in the method.
 func RenderEnv(t *ir.Template, env template.Env) (string, error) {
+	env.Seed += "@" + strconv.Itoa(t.Src.Pos().Offset) // so that two templates of a pipe pick apart
 	text, err := t.Parsed.Render(env)
 	failure, failed := errors.AsType[*template.Error](err)
 	if !failed {

@@ -143,9 +143,9 @@ func (w *schemaWriter) typ(typ ir.Type, field *ir.Field) *template.Dict {
 	case spec.ShapeBoolean:
 		return object("type", "boolean")
 	case spec.ShapeDate, spec.ShapeTime:
-		return w.formatted(string(typ.Kind))
+		return object("type", "string", "format", string(typ.Kind))
 	case spec.ShapeDatetime:
-		return w.formatted("date-time")
+		return object("type", "string", "format", "date-time")
 	case spec.ShapeList:
 		return object("type", "array", "items", w.typ(*typ.Item, field))
 	case spec.ShapeDict:
@@ -159,10 +159,6 @@ func (w *schemaWriter) typ(typ ir.Type, field *ir.Field) *template.Dict {
 		}
 	}
 	return &template.Dict{}
-}
-
-func (w *schemaWriter) formatted(format string) *template.Dict {
-	return object("type", "string", "format", format)
 }
 
 // reference refers to a concept's definition, which it writes on first use.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/internal/mthds/check"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
+	"github.com/pipelain/pipelain-mcp/internal/mthds/syntax"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/template"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/value"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -68,5 +69,5 @@ func parse(t testing.TB, source string, category template.Category) *ir.Template
 	t.Helper()
 	parsed, err := template.Parse(source, category)
 	require.NoError(t, err)
-	return &ir.Template{Parsed: parsed}
+	return &ir.Template{Parsed: parsed, Src: &syntax.Node{}}
 }
