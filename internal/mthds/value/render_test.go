@@ -19,21 +19,21 @@ const (
 func TestRendering(t *testing.T) {
 	for _, c := range []struct{ input, given, source, want string }{
 		{"Note", note, "$x", "# on: 2026-01-02T03:04:00+00:00\n\n# tags\n\n- a<\n- b\n  c\n\n# line\n\n## sku: k\n\n## price: None"},
-		{"Note", note, "$x.tags {{ x.on.year }} {{ [x.line] }}", `['a<', 'b\nc'] 2026 [shop__Line(sku='k', price=None)]`},
+		{"Note", note, "$x.tags, {{ x.on.year }} {{ [x.line] }}", `['a<', 'b\nc'], 2026 [shop__Line(sku='k', price=None)]`},
 		{"Line", `{"sku":"é<"}`, `{{ x|format("html") }}`, "<table><tr><th>sku</th><td>é&lt;</td></tr></table>"},
 		{"Line", `{"sku":"é"}`, `{{ x|format("json") }}`, "{\n    \"sku\": \"\\u00e9\",\n    \"price\": null\n}"},
 		{"Text[]", `["a","b"]`, "$x{{ x|length }}{{ x[1] }}", " • a\n • b\n2b"},
 		{"Memo[]", `["a"]`, "$x", "\n • item #1:\n\na\n"},
 		{"Text[]", `[]`, "{{ 'some' if x else 'none' }}", "none"},
-		{"Number", `2.0`, `$x {{ x|format("json") }} {{ x.number + 1 }}`, `2.0 {"number": 2.0} 3.0`},
-		{"YesNo", `false`, "$x {{ 'true' if x else 'false' }}\n@?x", "no false\n<x>\nno\n</x>"},
-		{"Rating", `{"level":1,"label":"Major"}`, `$x {{ x|format("json") }}`, `Major {"level": 1, "label": "Major"}`},
+		{"Number", `2.0`, `$x, {{ x|format("json") }} {{ x.number + 1 }}`, `2.0, {"number": 2.0} 3.0`},
+		{"YesNo", `false`, "$x, {{ 'true' if x else 'false' }}\n@?x", "no, false\n<x>\nno\n</x>"},
+		{"Rating", `{"level":1,"label":"Major"}`, `$x, {{ x|format("json") }}`, `Major, {"level": 1, "label": "Major"}`},
 		{"Date", `"2026-01-02T03:04Z"`, "$x", "2026-01-02T03:04:00+00:00"},
 		{"JSON", `{"b":[1,{"c":null}]}`, `{{ x|format("markdown") }}`, "# b\n\n- 1\n- ## c: None"},
 		{"Image", `"https://a.invalid/\""`, `{{ x|format("html") }}`, `<img src="https://a.invalid/&#34;" class="msg-img">`},
 		{"SearchResult", `{"answer":"A","sources":[{"url":"u","title":"T","snippet":"s"}]}`, "$x", "A\n\nSources:\n- T: u\n  s"},
 		{"Page[]", pages, "@x", "<x>\nOne\n\nTwo\n</x>"},
-		{"Text", `"{{ 1 }} $x"`, "$x {{ x._stuff_name }}", "{{ 1 }} $x x"},
+		{"Text", `"{{ 1 }} $x"`, "$x, {{ x._stuff_name }}", "{{ 1 }} $x, x"},
 	} {
 		got, err := value.Render(parse(t, c.source, template.Basic), mustRead(t, c.input, c.given), ir.Style{})
 		require.NoError(t, err, c.source)
