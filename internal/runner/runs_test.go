@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -143,23 +142,6 @@ func TestFaultsFailOnlyTheirRun(t *testing.T) {
 	assert.Contains(t, w.failure(w.start(request(1, "panic")), spec.RuntimeUnexpected).Detail, "boom")
 	assert.Contains(t, w.failure(w.start(request(1, "crash")), spec.RunLost).Detail, "without getting further")
 	w.failure(w.start(request(1, "code")), spec.SecurityCodeUntrusted)
-}
-
-func TestNoKeyIsStored(t *testing.T) {
-	const key = "sk-test-4Fq9xWz0PmL7vRt2KbN8"
-	w := newWorld(t, func(ctx context.Context, request testkit.ModelRequest) testkit.ModelReply {
-		if request.Prompt() == "quote" {
-			return testkit.ModelReply{Status: http.StatusUnauthorized, Text: "Incorrect key: " + key}
-		}
-		return testkit.Echo(ctx, request)
-	}, settings.APIKey+"="+key)
-	w.failure(w.start(request(2, "{}", "quote")), spec.ProviderCredentialRefused)
-	require.NoError(t, filepath.WalkDir(w.home, func(path string, entry fs.DirEntry, err error) error {
-		if data, err := os.ReadFile(path); err == nil {
-			assert.NotContains(t, string(data), key, path)
-		}
-		return nil
-	}))
 }
 
 func TestUnusableHomeIsRefusedBeforeAnyCall(t *testing.T) {

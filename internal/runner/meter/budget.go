@@ -10,8 +10,12 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-// usualReplyTokens is what is set aside for a reply that has no limit, until longer ones are seen.
-const usualReplyTokens = 4096
+const (
+	// usualReplyTokens is what is set aside for a reply that has no limit, until longer ones are seen.
+	usualReplyTokens = 4096
+	// longestLimit bounds the limit that such a reply is given near the cap. Models refuse one above their own.
+	longestLimit = 16384
+)
 
 // Caps bound what a run may spend. Reused replies count towards neither.
 type Caps struct {
@@ -87,16 +91,19 @@ func (b *budget) tryAdmit(target deck.Target, n need) (g grant, wait bool, err e
 		left := b.caps.CostUSD - b.spent - b.setAside
 		asking := price.Call + float64(n.inputTokens+seen.overhead)*price.Input/1e6
 		g.estimate = asking + float64(cmp.Or(n.maxTokens, max(usualReplyTokens, 2*seen.longestReply)))*price.Output/1e6
-		if g.estimate > left+1e-9 { // sums of prices are not exact
-			if b.underWay > 0 {
-				return g, true, nil
+		short := g.estimate > left+1e-9 // sums of prices are not exact
+		if short && b.underWay > 0 {
+			return g, true, nil
+		}
+		if n.lowerable && price.Output > 0 {
+			if affordable := (left - asking) / price.Output * 1e6; affordable < float64(cmp.Or(n.maxTokens, longestLimit)) {
+				g.estimate, g.lowered = min(g.estimate, left), int(affordable)
+			} else if n.maxTokens == 0 && affordable >= float64(seen.longestReply) {
+				g.estimate, short = min(g.estimate, left), false
 			}
-			if n.lowerable && price.Output > 0 {
-				g.estimate, g.lowered = left, int((left-asking)/price.Output*1e6)
-			}
-			if g.lowered < max(1, seen.shortestReply) {
-				return g, false, b.costReached()
-			}
+		}
+		if short && g.lowered < max(1, seen.shortestReply) {
+			return g, false, b.costReached()
 		}
 	}
 	b.calls++

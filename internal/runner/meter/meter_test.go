@@ -116,3 +116,16 @@ func TestSpendingStaysUnderTheCap(t *testing.T) {
 		assert.Greater(t, spent, limit-(usualReplyTokens+10)*price.Output/1e6, "seed %d", seed)
 	}
 }
+
+func TestOneLongReplyCannotPassTheCap(t *testing.T) {
+	route := routeAt(llm.Price{Output: 10})
+	for capUSD, want := range map[float64]int{0.01: 1000, 0.1: 10_000, 5: 0} {
+		m := newMeter(t, Caps{Calls: 1, CostUSD: capUSD})
+		model := m.AroundModel(route.Targets[0], llm.ModelFunc(func(_ context.Context, request llm.Request) (*llm.Response, error) {
+			assert.InDelta(t, want, request.Settings.MaxTokens, 1)
+			return &llm.Response{}, nil
+		}))
+		_, err := m.Generate(t.Context(), kind.Site{}, route, model, llm.Request{})
+		assert.NoError(t, err)
+	}
+}
