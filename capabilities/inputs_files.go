@@ -232,7 +232,7 @@ func inputFault(err error, source fileSource) *spec.Problem {
 		unreadable := spec.Problemf(spec.InputFileUnreadable, "%s", problem.Detail).Next("%s", problem.NextStep.Detail)
 		unreadable.Params, problem = problem.Params, unreadable
 	case problem.Params.Text("reason") == "file_too_large":
-		problem.With("reason", "upload_too_large")
+		problem = problem.With("reason", "upload_too_large")
 	}
 	location := valueOf(problem.Location)
 	location.Input = source.input

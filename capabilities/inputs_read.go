@@ -98,9 +98,10 @@ func scanInput(name string, data []byte) error {
 
 // collectText writes out the strings of a value, a line each. It fails beyond depth.
 func collectText(out *bytes.Buffer, value gjson.Result, depth int) bool {
-	if value.Type == gjson.String {
+	switch value.Type {
+	case gjson.String:
 		out.WriteString(value.Str + "\n")
-	} else if value.Type == gjson.JSON {
+	case gjson.JSON:
 		for key, member := range value.ForEach {
 			if key.Str != "" {
 				out.WriteString(key.Str + ": ")
@@ -140,9 +141,8 @@ func (w *Workshop) readInputsFile(ctx context.Context, path string) (*bundle.Inp
 // fileFault places a problem at the line of a data file that err names.
 func fileFault(problem *spec.Problem, path string, err error) error {
 	problem.Location.File = path
-	problem.Next("Correct %s and try again.", path)
 	if fault, ok := errors.AsType[*datafile.Error](err); ok {
 		problem.Location.Line = fault.Line
 	}
-	return problem
+	return problem.Next("Correct %s and try again.", path)
 }

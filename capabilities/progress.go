@@ -36,10 +36,10 @@ func (w *Workshop) trimProgress(progress *spec.Progress) (trimmed *spec.Progress
 			if len(wanted) == maxInvocations || !notable(invocation) {
 				continue
 			}
-			path := ""
-			for segment := range strings.SplitAfterSeq(invocation.Path, "/") {
-				path += segment
-				if i, ok := index[strings.TrimSuffix(path, "/")]; ok {
+			end := 0
+			for segment := range strings.SplitSeq(invocation.Path, "/") {
+				end += len(segment) + 1
+				if i, ok := index[invocation.Path[:end-1]]; ok {
 					want(i)
 				}
 			}

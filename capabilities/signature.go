@@ -51,7 +51,7 @@ func (t ValueType) String() string {
 func (s *Signature) String() string {
 	inputs := make([]string, len(s.Inputs))
 	for i, input := range s.Inputs {
-		inputs[i] = input.Name + optionalMark(!input.Required) + ": " + input.ValueType.String()
+		inputs[i] = input.Name + optionalMark(!input.Required) + ": " + input.String()
 	}
 	text := fmt.Sprintf("%s(%s) -> %s%s", s.PipeRef, strings.Join(inputs, ", "), s.Output.ValueType, optionalMark(s.Output.Optional))
 	if len(s.Output.Images) > 0 {

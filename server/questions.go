@@ -56,8 +56,10 @@ func (v *visit) Ask(ctx context.Context, question string) (capabilities.Answer, 
 	return capabilities.No, nil
 }
 
-// roots returns the folders that the host has opened, if it tells.
-func (v *visit) roots(ctx context.Context) ([]*mcp.Root, error) {
+// roots returns the URIs of the folders that the host has opened, if it tells.
+//
+//nolint:staticcheck // roots are deprecated, but they are how Claude Code and Cursor name the project
+func (v *visit) roots(ctx context.Context) ([]string, error) {
 	if offered := v.request.ClientCapabilities(); offered == nil || offered.RootsV2 == nil {
 		return nil, nil
 	}
@@ -69,7 +71,13 @@ func (v *visit) roots(ctx context.Context) ([]*mcp.Root, error) {
 	if result == nil {
 		return nil, err
 	}
-	return result.Roots, nil
+	var uris []string
+	for _, root := range result.Roots {
+		if root != nil {
+			uris = append(uris, root.URI)
+		}
+	}
+	return uris, nil
 }
 
 // exchange gets the host's answer to input in the way of its protocol generation:

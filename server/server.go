@@ -128,12 +128,7 @@ func (v *visit) Workspace(ctx context.Context) (*bundle.Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	hints := bundle.Hints{Argument: v.server.Workspace, AllowDirs: v.server.AllowDirs}
-	for _, root := range roots {
-		if root != nil {
-			hints.Roots = append(hints.Roots, root.URI)
-		}
-	}
+	hints := bundle.Hints{Argument: v.server.Workspace, AllowDirs: v.server.AllowDirs, Roots: roots}
 	if sandbox, ok := v.request.Params.Meta[sandboxMeta].(map[string]any); ok {
 		hints.SandboxURI, _ = sandbox["sandboxCwd"].(string)
 	}

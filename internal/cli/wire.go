@@ -7,14 +7,16 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/apiclient"
 	"github.com/pipelain/pipelain-mcp/internal/kind"
+	"github.com/pipelain/pipelain-mcp/internal/mthds"
 	"github.com/pipelain/pipelain-mcp/internal/runner"
 	"github.com/pipelain/pipelain-mcp/internal/runner/router"
+	"github.com/pipelain/pipelain-mcp/internal/settings"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
 // kinds is the one list of the kinds of method.
-func kinds() []kind.Kind {
-	return []kind.Kind{}
+func kinds(env settings.Env) []kind.Kind {
+	return []kind.Kind{mthds.Kind{Env: env}}
 }
 
 // parts are what does the work. Making them opens and dials nothing.
@@ -28,7 +30,7 @@ type parts struct {
 
 func (a *app) wire() {
 	a.noteClient("", "")
-	options := runner.Options{Env: a.env, Kinds: kinds()}
+	options := runner.Options{Env: a.env, Kinds: kinds(a.env)}
 	routes := router.New(options, func() apiclient.Agent { return *a.agent.Load() })
 	a.router, a.local, a.analyzer = routes, routes.Local(), runner.Analyzer(options.Kinds)
 }

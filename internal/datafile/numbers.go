@@ -61,7 +61,7 @@ func numberReader(integer bool, columnMark byte, separator rune) cellReader {
 		number, mark := bareNumber(cell), cmp.Or(decimalMarkOf(cell), columnMark)
 		switch hasComma, hasPoint := strings.Contains(number, ","), strings.Contains(number, "."); {
 		case mark != 0:
-		case hasComma && !(integer && separator == ','), hasPoint && separator == ';':
+		case hasComma && (!integer || separator != ','), hasPoint && separator == ';':
 			return "", errors.New("where the mark could be for decimals or for thousands; write the number without a thousands mark, or add a decimal digit")
 		default:
 			mark = '.'
