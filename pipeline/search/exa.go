@@ -13,7 +13,7 @@ const exaSnippetLength = 1500
 
 // Exa searches through Exa. It writes no answer, and reports what each search cost.
 func Exa(config llm.Config) Searcher {
-	return service{wire.NewServer(config, "exa", "https://api.exa.ai"), searchExa}
+	return service{wire.NewServer(config, "exa", "https://api.exa.ai"), searchExa, "X-Api-Key", ""}
 }
 
 type exaRequest struct {

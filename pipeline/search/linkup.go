@@ -9,7 +9,7 @@ import (
 
 // Linkup searches through Linkup, which can write an answer.
 func Linkup(config llm.Config) Searcher {
-	return service{wire.NewServer(config, "linkup", "https://api.linkup.so/v1"), searchLinkup}
+	return service{wire.NewServer(config, "linkup", "https://api.linkup.so/v1"), searchLinkup, "Authorization", "Bearer "}
 }
 
 type linkupRequest struct {

@@ -19,7 +19,7 @@ import (
 // answer. The server cannot filter by date or domain, so its first page of
 // results is filtered here, and a page with no date fails a filter by date.
 func SearXNG(config llm.Config) Searcher {
-	return service{wire.NewServer(config, "searxng", ""), searchSearXNG}
+	return service{wire.NewServer(config, "searxng", ""), searchSearXNG, "Authorization", "Bearer "}
 }
 
 func searchSearXNG(ctx context.Context, s service, query Query) (*Result, error) {

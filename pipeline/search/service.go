@@ -19,6 +19,8 @@ import (
 type service struct {
 	*wire.Server
 	search func(ctx context.Context, s service, query Query) (*Result, error)
+	// The key is sent in keyHeader, after keyScheme.
+	keyHeader, keyScheme string
 }
 
 func (s service) Search(ctx context.Context, query Query) (*Result, error) {
@@ -58,7 +60,7 @@ func (s service) ask(ctx context.Context, path string, body any, list string) (g
 		request.Header.Set("Content-Type", "application/json")
 	}
 	if s.Key != "" {
-		request.Header.Set("Authorization", "Bearer "+s.Key)
+		request.Header.Set(s.keyHeader, s.keyScheme+s.Key)
 	}
 	response, err := s.Client.Do(request)
 	if err != nil {

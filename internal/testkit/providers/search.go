@@ -53,9 +53,7 @@ func Linkup(t testing.TB, script Script) *Server {
 func Exa(t testing.TB, script Script) *Server {
 	t.Helper()
 	return start(t, "", script, searchError, map[string]route{"POST /search": {func(x *exchange) {
-		if x.Header.Get("X-Api-Key") != Key {
-			x.needBearer()
-		}
+		x.needOr(http.StatusUnauthorized, x.Header.Get("X-Api-Key") == Key, "Invalid API key")
 		x.only(x.Body, "query type numResults startPublishedDate endPublishedDate includeDomains excludeDomains contents")
 		x.oneOf(x.Body, "type", "auto fast deep")
 		x.Prompt = x.Body.Get("query").Str

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"sync"
@@ -25,8 +26,8 @@ const (
 	FirstOwn
 )
 
-// schemaBound are the concessions that may be due to one schema, and not to the server.
-const schemaBound = NoSchema | NoJSONMode
+// common are the concessions above. Each may be due to one schema or one value, and not to the server.
+const common = FirstOwn - 1
 
 // Has reports whether the concession has been made.
 func (c Concessions) Has(concession Concessions) bool { return c&concession != 0 }
@@ -52,23 +53,43 @@ func CommonRules(request llm.Request) []Rule {
 
 // A Negotiator remembers what one model has needed, so that it is refused once and not on every call.
 type Negotiator struct {
-	always   atomic.Uint32
-	bySchema sync.Map // schema text to Concessions
+	always  atomic.Uint32
+	byShape sync.Map // shape to Concessions
+}
+
+// A shape is all of a request that a common concession can be due to.
+type shape struct {
+	schema            string
+	temperature, topP float64
+	effort            llm.Effort
+	budget            int
+	seeded, tools     bool
+}
+
+func shapeOf(request llm.Request) shape {
+	settings := request.Settings
+	s := shape{effort: settings.Effort, budget: settings.ReasoningBudget, seeded: settings.Seed != nil, tools: len(request.Tools) > 0}
+	s.temperature, s.topP = *cmp.Or(settings.Temperature, new(-1.0)), *cmp.Or(settings.TopP, new(-1.0))
+	if request.Schema != nil {
+		s.schema = string(request.Schema.JSON)
+	}
+	return s
 }
 
 // Send sends a request, and again with one more concession each time that the
 // server refuses it for a reason that the rules know. A refusal costs nothing.
 func (n *Negotiator) Send(request llm.Request, rules func(llm.Request) []Rule, send func(Concessions) (*llm.Response, error)) (*llm.Response, error) {
-	known := Concessions(n.always.Load())
-	if request.Schema != nil {
-		if bound, ok := n.bySchema.Load(string(request.Schema.JSON)); ok {
-			known |= bound.(Concessions)
-		}
+	known, key := Concessions(n.always.Load()), shapeOf(request)
+	if bound, ok := n.byShape.Load(key); ok {
+		known |= bound.(Concessions)
 	}
 	for made := known; ; {
 		response, err := send(made)
 		if err == nil {
-			n.remember(request, known, made)
+			if made != known {
+				n.always.Or(uint32(made &^ common))
+				n.byShape.Store(key, made&common)
+			}
 			return response, nil
 		}
 		next := concession(err, made, rules(request))
@@ -76,16 +97,6 @@ func (n *Negotiator) Send(request llm.Request, rules func(llm.Request) []Rule, s
 			return nil, err
 		}
 		made |= next
-	}
-}
-
-func (n *Negotiator) remember(request llm.Request, known, made Concessions) {
-	if made == known {
-		return
-	}
-	n.always.Or(uint32(made &^ schemaBound))
-	if made.Has(schemaBound) {
-		n.bySchema.Store(string(request.Schema.JSON), made&schemaBound)
 	}
 }
 

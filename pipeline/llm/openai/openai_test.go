@@ -72,6 +72,22 @@ func TestAServerThatRefusesEveryOptionIsRefusedOnceForEach(t *testing.T) {
 	assert.EqualValues(t, 9, accepted.Get("max_tokens").Int(), "a limit is never dropped")
 }
 
+func TestOneRefusedEffortDoesNotDropAnother(t *testing.T) {
+	var sent string
+	model := serving(t, func(request gjson.Result) (int, string) {
+		if sent = request.Get("reasoning_effort").Str; sent == "none" {
+			return http.StatusBadRequest, `{"error":{"message":"reasoning_effort must be low, medium or high"}}`
+		}
+		return http.StatusOK, fine
+	})
+	request := hello()
+	for _, request.Settings.Effort = range []llm.Effort{llm.EffortNone, llm.EffortHigh} {
+		_, err := model.Generate(t.Context(), request)
+		require.NoError(t, err)
+	}
+	assert.Equal(t, "high", sent)
+}
+
 func TestOtherServersWaysOfAnswering(t *testing.T) {
 	for _, message := range []string{
 		`{"content":[{"type":"thinking","thinking":[{"type":"text","text":"Hm."}]},{"type":"text","text":"fine"}]}`,
