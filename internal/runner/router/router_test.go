@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pipelain/pipelain-mcp/apiclient"
+	"github.com/pipelain/pipelain-mcp/internal/kind"
+	"github.com/pipelain/pipelain-mcp/internal/mthds"
 	"github.com/pipelain/pipelain-mcp/internal/runner"
 	"github.com/pipelain/pipelain-mcp/internal/settings"
 	"github.com/pipelain/pipelain-mcp/internal/testkit"
@@ -50,7 +52,7 @@ func must[T any](value T, err error) T {
 }
 
 func newRouter(env settings.Env) *Router {
-	return New(runner.Options{Env: env}, func() apiclient.Agent { return apiclient.Agent{HostName: "test-host"} })
+	return New(runner.Options{Env: env, Kinds: []kind.Kind{mthds.Kind{Env: env}}}, func() apiclient.Agent { return apiclient.Agent{HostName: "test-host"} })
 }
 
 func greeting() spec.StartRequest {
@@ -76,24 +78,24 @@ func TestChoice(t *testing.T) {
 	api := fakeapi.New(t, fakeapi.Options{})
 	ours := fakeapi.New(t, fakeapi.Options{Version: map[string]any{"extensions": []spec.Extension{spec.ExtensionKinds}}})
 	key, base := "PIPELEX_API_KEY="+fakeapi.Key, "PIPELEX_BASE_URL="+api.URL
-	mthds, folder := contract.Greeter("Hello"), spec.NewTree(spec.NewFile("pipeline.yaml", nil))
+	typed, folder := contract.Greeter("Hello"), spec.NewTree(spec.NewFile("pipeline.yaml", nil))
 	for name, c := range map[string]struct {
 		env   []string
 		about spec.Subject
 		want  spec.RunnerName
 	}{
-		"nothing set":              {nil, spec.Subject{Tree: mthds}, spec.Local},
-		"a key":                    {[]string{key}, spec.Subject{Tree: mthds}, spec.Hosted},
+		"nothing set":              {nil, spec.Subject{Tree: typed}, spec.Local},
+		"a key":                    {[]string{key}, spec.Subject{Tree: typed}, spec.Hosted},
 		"a base URL":               {[]string{base}, spec.Subject{}, spec.Hosted},
 		"empty variables":          {[]string{"PIPELEX_API_KEY=", "PIPELEX_BASE_URL= "}, spec.Subject{}, spec.Local},
 		"forced local":             {[]string{key, base, "PIPELAIN_RUNNER=local"}, spec.Subject{}, spec.Local},
 		"forced hosted":            {[]string{"PIPELAIN_RUNNER=Hosted"}, spec.Subject{}, spec.Hosted},
 		"local run after a login":  {[]string{key}, spec.Subject{RunID: "run_local_a"}, spec.Local},
 		"relayed run after logout": {nil, spec.Subject{RunID: "run_relay_a"}, spec.Hosted},
-		"local method":             {[]string{key, "PIPELAIN_RUNNER=hosted"}, spec.Subject{MethodID: "mt_local_a@2", Tree: mthds}, spec.Local},
+		"local method":             {[]string{key, "PIPELAIN_RUNNER=hosted"}, spec.Subject{MethodID: "mt_local_a@2", Tree: typed}, spec.Local},
 		"hosted method":            {[]string{key, "PIPELAIN_RUNNER=local"}, spec.Subject{MethodID: "mt_a"}, spec.Hosted},
 		"unknown id and no server": {nil, spec.Subject{RunID: "a"}, spec.Local},
-		"local link":               {[]string{key}, spec.Subject{LinkHost: "local", Tree: mthds}, spec.Local},
+		"local link":               {[]string{key}, spec.Subject{LinkHost: "local", Tree: typed}, spec.Local},
 		"hosted link and no key":   {nil, spec.Subject{LinkHost: "api.pipelex.com"}, spec.Hosted},
 		"another kind":             {[]string{key}, spec.Subject{Tree: folder}, spec.Local},
 		"another kind, any server": {api.Env(), spec.Subject{Tree: folder}, spec.Local},
@@ -146,6 +148,29 @@ func TestKeyIsLookedUpOnEachCall(t *testing.T) {
 	assert.Contains(t, spec.AsProblem(err).Message, "The key from "+file+" was refused")
 	require.NoError(t, save(api.Env()...))
 	assert.Contains(t, api.Requests("GET /v1/models")[1].Header.Get("User-Agent"), "host=test-host")
+}
+
+func TestContractOnTheLocalRunner(t *testing.T) {
+	contract.Run(t, choose(t, open(t), spec.Subject{}))
+}
+
+func TestHostedErrorsGetTheirLines(t *testing.T) {
+	for _, executeOnly := range []bool{false, true} {
+		r := open(t, fakeapi.New(t, fakeapi.Options{ExecuteOnly: executeOnly}).Env()...)
+		server, method := choose(t, r, spec.Subject{}), spec.Method{Tree: contract.Misspelt()}
+		run, err := server.Start(t.Context(), contract.Greeting(method))
+		if executeOnly {
+			err = ended(t, r, run.ID).Error
+		}
+		for _, found := range [][]spec.Item{
+			must(server.Validate(t.Context(), method)).Errors, must(server.PipeIO(t.Context(), method, "")).Errors, spec.AsProblem(err).Errors,
+		} {
+			require.Len(t, found, 1)
+			assert.Equal(t, "No library declares Txet.", found[0].Detail)
+			assert.Equal(t, 9, found[0].Location.Line)
+			assert.Contains(t, found[0].Suggestions, "Text")
+		}
+	}
 }
 
 func TestContractOnAHostedServer(t *testing.T) {
