@@ -109,6 +109,14 @@ func checkName(name string) error {
 	return nil
 }
 
+// CheckTree refuses a tree whose paths or size break the rules, as the run API does.
+func CheckTree(tree *spec.Tree) error {
+	if fault, ok := errors.AsType[*spec.TreeError](tree.Check(spec.DefaultTreeLimits())); ok {
+		return spec.Problemf(spec.MethodPackageInvalid, "%s", fault.Detail).With("reason", fault.Reason).At(spec.Location{File: fault.Path})
+	}
+	return nil
+}
+
 // A draft is a tree that is ready to be written. Its tree is nil if it has no files.
 type draft struct {
 	tree        *spec.Tree
@@ -119,8 +127,8 @@ func newDraft(tree *spec.Tree) (draft, error) {
 	if tree == nil || len(tree.Files()) == 0 {
 		return draft{}, nil
 	}
-	if fault, ok := errors.AsType[*spec.TreeError](tree.Check(spec.DefaultTreeLimits())); ok {
-		return draft{}, spec.Problemf(spec.MethodPackageInvalid, "%s", fault.Detail).With("reason", fault.Reason).At(spec.Location{File: fault.Path})
+	if err := CheckTree(tree); err != nil {
+		return draft{}, err
 	}
 	return draft{tree, describe(tree)}, nil
 }
