@@ -20,16 +20,16 @@ func Problem(err error) *spec.Problem {
 	problem := spec.Problemf(code, "%s.", strings.TrimSuffix(failure.Error(), ".")).Next("%s", next)
 	problem.RetryAfter = failure.RetryAfter.Seconds()
 	if failure.Provider != "" {
-		problem.With("provider", failure.Provider)
+		problem = problem.With("provider", failure.Provider)
 	}
 	if failure.Model != "" {
-		problem.With("model", failure.Model)
+		problem = problem.With("model", failure.Model)
 	}
 	if failure.Status != 0 {
-		problem.With("provider_status", failure.Status)
+		problem = problem.With("provider_status", failure.Status)
 	}
 	if failure.Attempts != 0 {
-		problem.With("attempts", failure.Attempts)
+		problem = problem.With("attempts", failure.Attempts)
 	}
 	if failure.Kind == llm.ErrRejected {
 		problem.Retry, problem.NextStep.Kind = spec.RetryNo, spec.StepChangeModel

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -178,9 +179,7 @@ func (s *Server) serve(w http.ResponseWriter, request *http.Request, r route) {
 	if x.status == 0 {
 		reply = s.script(request.Context(), x.Call)
 	}
-	for name, values := range reply.Header {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), reply.Header)
 	if reply.Status == 0 {
 		r.write(x, reply)
 		return

@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/internal/testkit"
 	"github.com/pipelain/pipelain-mcp/internal/testkit/providers"
@@ -29,7 +28,7 @@ func TestPeerLlamaCpp(t *testing.T) {
 			"properties":{"name":{"$ref":"#/$defs/Name"},"age":{"type":"integer","minimum":0}},"$defs":{"Name":{"type":"string"}}}`)}
 		value, response, err := llm.Structured(t.Context(), model, request, nil)
 		require.NoError(t, err)
-		assert.Equal(t, `{"name":"Maria","age":34}`, gjson.GetBytes(value, "@ugly").Raw)
+		assert.JSONEq(t, `{"name":"Maria","age":34}`, string(value))
 		assert.Equal(t, 1, response.Usage.Calls)
 	})
 	t.Run("streamed and cut off", func(t *testing.T) {
