@@ -115,7 +115,7 @@ func deckCategories(deck *spec.Deck, only spec.ModelCategory) []DeckCategory {
 		}
 		slices.Sort(others)
 		categories = append(categories, slices.DeleteFunc(slices.Compact(others), func(c spec.ModelCategory) bool {
-			return c == "" || slices.Contains(categories, c) || listCategory(deck, c).isEmpty()
+			return c == "" || c == spec.CategoryDocGen || slices.Contains(categories, c) || listCategory(deck, c).isEmpty()
 		})...)
 	}
 	listed := make([]DeckCategory, len(categories))
