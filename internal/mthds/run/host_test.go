@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/pipelain/pipelain-mcp/internal/dataurl"
 	"github.com/pipelain/pipelain-mcp/internal/deck"
 	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/check"
@@ -77,6 +78,10 @@ func (h *host) ExpectCalls(count int) error {
 }
 
 func (h *host) ReadFile(_ context.Context, url string) (*kind.File, error) {
+	if dataurl.Is(url) {
+		data, mediaType, err := dataurl.Decode(url)
+		return &kind.File{MediaType: mediaType, Data: data}, err
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	file, found := h.files[url]

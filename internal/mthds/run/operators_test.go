@@ -76,10 +76,10 @@ func pngOf(t testing.TB, width int) []byte {
 func TestFilesAreCheckedStoredAndAttached(t *testing.T) {
 	library := method(t, pipe("main", "PipeLLM", `doc = "Document", photo = "Image"`, "Text", `prompt = "$doc beside $photo"`))
 	h := &host{files: map[string]kind.File{
-		"data:,x":             {MediaType: "image/jpeg", Data: pngOf(t, 1)},
 		"pipelex-storage://d": {Name: "a.pdf", Data: []byte("%PDF-1.7")},
 	}}
-	result := h.run(t, library, `{"doc":"pipelex-storage://d","photo":"data:,x"}`)
+	misnamed := llm.File{MIME: "image/jpeg", Data: pngOf(t, 1)}
+	result := h.run(t, library, `{"doc":"pipelex-storage://d","photo":"`+misnamed.DataURL()+`"}`)
 
 	assert.JSONEq(t, `{"text":"[Document 1] beside [Image 1]"}`, string(result.MainStuff))
 	parts := h.requests[0].Messages[0].Parts

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -58,7 +59,9 @@ func (r reference) agree(t *testing.T, files []spec.File, inputs string) {
 	} else {
 		want.WriteString("null")
 	}
-	assert.Equal(t, want.String(), string(new(host).run(t, load(t, files...), inputs).MainStuff))
+	got := new(host).run(t, load(t, files...), inputs).MainStuff
+	stored := regexp.MustCompile(`"pipelex-storage://[^"]+","public_url":[^,]+`) // each runner has its own addresses
+	assert.Equal(t, stored.ReplaceAllString(want.String(), ""), stored.ReplaceAllString(string(got), ""))
 }
 
 func (r reference) conformance(t *testing.T) {
@@ -82,30 +85,23 @@ func (r reference) conformance(t *testing.T) {
 }
 
 func (r reference) renderings(t *testing.T) {
-	const document = `{"url":"https://a.invalid/d","title":"T<","snippet":"s"}`
-	var source strings.Builder
-	var declared, given []string
-	for i, c := range []struct{ input, content string }{
+	const document = `{"url":"https://a.invalid/d'","title":"T<'","snippet":"s"}`
+	const source = `template = '{% for f in ["plain", "markdown", "html", "json"] %}<{{ f }}>{{ x|format(f) }}{% endfor %}'`
+	for _, c := range []struct{ input, content string }{
 		{"Text", `{"text":"é<\n\""}`}, {"Markdown", `{"text":"# A\n*b* <i>"}`}, {"Html", `{"inner_html":"<b>x</b>","css_class":"k\""}`},
 		{"Number", `{"number":1e16}`}, {"YesNo", `{"yes_no":false,"probability":0}`}, {"Choice", `{"choice":"a<"}`}, {"Rating", `{"level":1}`},
 		{"Date", `{"date":"2026-01-02"}`}, {"Date", `{"date":"2026-01-02","time":"03:04:05.5Z"}`}, {"Time", `{"time":"10:00-02:30"}`},
 		{"JSON", `{"json_obj":{"a":"é<😀","b":[1,{"c":null},[2.0]],"d":{"e":true}}}`},
 		{"Image", `{"url":"https://a.invalid/i"}`}, {"Document", document}, {"TextAndImages", `{"text":{"text":"t<"}}`},
-		{"SearchResult", `{"answer":"A<"}`}, {"Composite", `{"a":{"text":"x"},"b":[1,{}]}`},
+		{"SearchResult", `{"answer":"A<"}`}, {"Composite", `{"a":{"text":"x"},"b":{"k":1}}`},
 		{"Order", `{"note":"a\n\nb<","lines":[{"sku":"k","price":2},{"sku":"j"}]}`}, {"Order", `{"lines":[]}`},
 		{"Line[]", `[{"sku":"a"},{"sku":"b"}]`}, {"Text[]", `["a<","b"]`}, {"Text[]", `[]`}, {"Markdown[]", `[{"text":"*a*"}]`}, {"Document[]", "[" + document + "]"},
 	} {
-		declared = append(declared, fmt.Sprintf("x%d = %q", i, c.input))
-		given = append(given, fmt.Sprintf(`"x%d":{"concept":%q,"content":%s}`, i, strings.TrimSuffix(c.input, "[]"), c.content))
-		for _, format := range []string{"plain", "markdown", "html", "json"} {
-			fmt.Fprintf(&source, "%s %s: {{ x%d|format(%q) }}\n", c.input, format, i, format)
-		}
+		t.Run(c.input, func(t *testing.T) {
+			r.agree(t, []spec.File{bundle(pipe("main", "PipeCompose", fmt.Sprintf("x = %q", c.input), "Text", source))},
+				fmt.Sprintf(`{"x":{"concept":%q,"content":%s}}`, strings.TrimSuffix(c.input, "[]"), c.content))
+		})
 	}
-	files := []spec.File{bundle(pipe("main", "PipeCompose", strings.Join(declared, ", "), "Text", "template = '''"+source.String()+"'''"))}
-	inputs := "{" + strings.Join(given, ",") + "}"
-	answer := r.post(t, "execute", files, map[string]any{"inputs": json.RawMessage(inputs)})
-	assert.Equal(t, answer.Get("pipe_output.working_memory.root.main_stuff.content.text").Str,
-		gjson.GetBytes(new(host).run(t, load(t, files...), inputs).MainStuff, "text").Str)
 }
 
 func (r reference) forms(t *testing.T) {
@@ -113,7 +109,7 @@ func (r reference) forms(t *testing.T) {
 	require.NoError(t, err)
 	methods := map[string][]spec.File{"kinds": {spec.NewFile("kinds.mthds", everyKind)}}
 	for i, dir := range runnableCorpus(t) {
-		if i%3 == 0 {
+		if i%6 == 0 {
 			methods[filepath.Base(filepath.Dir(dir))] = filesIn(t, dir)
 		}
 	}

@@ -10,8 +10,12 @@ import (
 
 const emptyHTML = "<em>empty</em>"
 
+// escape spells the two quotes as Python's html module does, where Jinja has its own way.
+func escape(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(template.EscapeHTML(text), "&#34;", "&quot;"), "&#39;", "&#x27;")
+}
+
 func (c *Content) html() string {
-	escape := template.EscapeHTML
 	if c.list {
 		if len(c.values) == 0 {
 			return "<ul><li>" + emptyHTML + "</li></ul>"
@@ -23,7 +27,7 @@ func (c *Content) html() string {
 		return template.MarkdownToHTML(c.String())
 	case ir.HTML:
 		if class := c.Str("css_class"); class != "" {
-			return fmt.Sprintf(`<div class="%s">%s</div>`, escape(class), c)
+			return fmt.Sprintf(`<div class="%s">%s</div>`, template.EscapeHTML(class), c)
 		}
 		return c.String()
 	case ir.JSON:
@@ -70,7 +74,7 @@ func fieldHTML(v template.Value) string {
 		}
 		return "<dl>" + rowsHTML(v, "<dt>%s</dt><dd>%s</dd>", func(v template.Value) (string, bool) { return fieldHTML(v), true }) + "</dl>"
 	}
-	return template.EscapeHTML(scalarText(v))
+	return escape(scalarText(v))
 }
 
 // jsonHTML renders a part of a JSON content.
@@ -81,7 +85,7 @@ func jsonHTML(v template.Value) string {
 	case *template.Dict:
 		return "<table >" + rowsHTML(v, tableRow, func(v template.Value) (string, bool) { return jsonHTML(v), true }) + "</table>"
 	}
-	return template.EscapeHTML(scalarText(v))
+	return escape(scalarText(v))
 }
 
 const tableRow = "<tr><th>%s</th><td>%s</td></tr>"
@@ -92,7 +96,7 @@ func rowsHTML(v template.Value, row string, render func(template.Value) (markup 
 	all, _ := members(v)
 	for name, inner := range all {
 		if markup, keep := render(inner); keep {
-			fmt.Fprintf(&rows, row, template.EscapeHTML(name), markup)
+			fmt.Fprintf(&rows, row, escape(name), markup)
 		}
 	}
 	return rows.String()

@@ -35,10 +35,14 @@ func (w *schemaWriter) output(of ir.Spec) json.RawMessage {
 	if !of.IsList() {
 		return compactJSON(w.finish(w.concept(of.Concept, of.Concept.Ref())))
 	}
-	items := counted(object("type", "array", "items", w.reference(of.Concept)), of)
+	item, title := of.Concept, "ListContent["+ClassName(of.Concept)+"]"
+	if item.Is(ir.Anything) {
+		item, title = &ir.Concept{Class: "StuffContent"}, "ListContent" // any content at all
+	}
+	items := counted(object("type", "array", "items", w.reference(item)), of)
 	schema := object("type", "object", "properties", object(listField, items), "required", template.List{template.String(listField)})
 	w.title(items, "Items")
-	w.title(schema, "ListContent["+ClassName(of.Concept)+"]")
+	w.title(schema, title)
 	return compactJSON(w.finish(schema))
 }
 
@@ -64,7 +68,10 @@ func (w *schemaWriter) title(schema *template.Dict, title string) {
 }
 
 func (w *schemaWriter) concept(concept *ir.Concept, title string) *template.Dict {
-	schema := object("description", concept.Description)
+	schema := &template.Dict{}
+	if concept.Description != "" {
+		schema.Set("description", template.String(concept.Description))
+	}
 	w.title(schema, title)
 	if concept.Is(ir.Anything) {
 		schema.Set("not", object("type", template.List{template.String("array"), template.String("null")}))
