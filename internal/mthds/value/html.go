@@ -2,6 +2,7 @@ package value
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
@@ -35,11 +36,7 @@ func (c *Content) html() string {
 	case ir.Image:
 		return fmt.Sprintf(`<img src="%s" class="msg-img">`, escape(c.Str("url")))
 	case ir.Document:
-		link := fmt.Sprintf(`<a href="%s" class="msg-document">%s</a>`, escape(c.Str("url")), escape(c.documentTitle()))
-		if snippet := c.Str("snippet"); snippet != "" {
-			link += "<br/><small>" + escape(snippet) + "</small>"
-		}
-		return link
+		return c.documentHTML()
 	case ir.TextAndImages:
 		if raw := c.Str("raw_html"); raw != "" {
 			return raw
@@ -54,6 +51,19 @@ func (c *Content) html() string {
 		return "<table>" + rowsHTML(c, tableRow, func(v template.Value) (string, bool) { return fieldHTML(v), !isNone(v) }) + "</table>"
 	}
 	return escape(c.String())
+}
+
+// documentHTML links only to an address that cannot hold a script, since a model or a search may have supplied it.
+func (c *Content) documentHTML() string {
+	address := c.Str("url")
+	if scheme, _, found := strings.Cut(strings.ToLower(address), ":"); found && !slices.Contains([]string{"http", "https", "pipelex-storage"}, scheme) {
+		address = "#"
+	}
+	link := fmt.Sprintf(`<a href="%s" class="msg-document">%s</a>`, template.EscapeHTML(address), template.EscapeHTML(c.documentTitle()))
+	if snippet := c.Str("snippet"); snippet != "" {
+		link += "<br/><small>" + template.EscapeHTML(snippet) + "</small>"
+	}
+	return link
 }
 
 // fieldHTML renders the value of a structure's field.

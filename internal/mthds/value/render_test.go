@@ -31,6 +31,7 @@ func TestRendering(t *testing.T) {
 		{"Date", `"2026-01-02T03:04Z"`, "$x", "2026-01-02T03:04:00+00:00"},
 		{"JSON", `{"b":[1,{"c":null}]}`, `{{ x|format("markdown") }}`, "# b\n\n- 1\n- ## c: None"},
 		{"Image", `"https://a.invalid/\""`, `{{ x|format("html") }}`, `<img src="https://a.invalid/&quot;" class="msg-img">`},
+		{"Document", `{"url":" JavaScript:x()","title":"T"}`, `{{ x|format("html") }}`, `<a href="#" class="msg-document">T</a>`},
 		{"SearchResult", `{"answer":"A","sources":[{"url":"u","title":"T","snippet":"s"}]}`, "$x", "A\n\nSources:\n- T: u\n  s"},
 		{"Page[]", pages, "@x", "<x>\nOne\n\nTwo\n</x>"},
 		{"Text", `"{{ 1 }} $x"`, "$x, {{ x._stuff_name }}", "{{ 1 }} $x, x"},
