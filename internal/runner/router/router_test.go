@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -152,6 +153,24 @@ func TestKeyIsLookedUpOnEachCall(t *testing.T) {
 
 func TestContractOnTheLocalRunner(t *testing.T) {
 	contract.Run(t, choose(t, open(t), spec.Subject{}))
+}
+
+func TestLocalRunByAddress(t *testing.T) {
+	r, mirror := open(t, "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file"), t.TempDir()
+	testkit.WriteFiles(t, mirror, map[string]string{"main.mthds": string(contract.Greeter("Hello").Files()[0].Data)})
+	git := func(args ...string) string {
+		cmd := exec.Command("git", append([]string{"-c", "user.name=A", "-c", "user.email=a@example.com"}, args...)...)
+		cmd.Dir, cmd.Env = mirror, r.env.Environ()
+		return strings.TrimSpace(testkit.Run(t, cmd))
+	}
+	git("config", "--global", "url."+mirror+".insteadOf", "https://github.com/acme/greeter.git")
+	git("init")
+	git("add", ".")
+	git("commit", "--message=first")
+
+	run := ended(t, r, start(t, r, contract.Greeting(spec.Method{Ref: "github.com/acme/greeter"})))
+	assert.Equal(t, spec.Completed, run.Status)
+	assert.Equal(t, &spec.Provenance{Address: "github.com/acme/greeter", CommitSHA: git("rev-parse", "HEAD")}, run.Provenance)
 }
 
 func TestHostedErrorsGetTheirLines(t *testing.T) {
