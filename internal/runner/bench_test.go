@@ -1,22 +1,29 @@
 package runner
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/pipelain/pipelain-mcp/internal/testkit"
+	"github.com/pipelain/pipelain-mcp/spec"
 )
 
 // BenchmarkRun times a run from its start to its output, with an instant model.
 func BenchmarkRun(b *testing.B) {
-	for _, size := range []struct{ items, steps int }{{1, 1}, {1, 20}, {200, 1}, {10_000, 1}} {
-		b.Run(fmt.Sprintf("items=%d/steps=%d", size.items, size.steps), func(b *testing.B) {
+	for _, size := range []struct {
+		name string
+		req  spec.StartRequest
+	}{
+		{"steps=1", mthdsChain("$text")},
+		{"steps=20", mthdsChain(numbers(20, "%d $text")...)},
+		{"items=200", mthdsBatch(200, "Text")},
+		{"items=10000", mthdsBatch(10_000, "Text")},
+	} {
+		b.Run(size.name, func(b *testing.B) {
 			w := newWorld(b, testkit.Echo)
-			w.output(w.start(request(1, "{}")))
-			req := request(size.items, numbers(size.steps, "%d {}")...)
-			req.MaxCalls = size.items * size.steps
+			w.completed(w.start(mthdsChain("$text")))
+			size.req.MaxCalls = 10_000
 			for b.Loop() {
-				w.output(w.start(req))
+				w.completed(w.start(size.req))
 			}
 		})
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pipelain/pipelain-mcp/internal/kind"
+	"github.com/pipelain/pipelain-mcp/internal/mthds"
 	"github.com/pipelain/pipelain-mcp/internal/settings"
 	"github.com/pipelain/pipelain-mcp/internal/testkit"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -53,7 +54,7 @@ func TestMain(m *testing.M) {
 }
 
 func newRunner(env settings.Env) *Runner {
-	return New(Options{Env: env, Kinds: []kind.Kind{scripts{}}, Relay: relayToModel})
+	return New(Options{Env: env, Kinds: []kind.Kind{scripts{}, mthds.Kind{Env: env}}, Relay: relayToModel})
 }
 
 // A world is a user with a home folder, a scripted model and a runner.
@@ -132,24 +133,30 @@ func (w *world) wait(runID string) *spec.Run {
 	return run
 }
 
-// output waits for a run to complete, and returns its texts.
-func (w *world) output(runID string) (texts []string) {
+// completed waits for a run to complete, and returns its main output.
+func (w *world) completed(runID string) json.RawMessage {
 	w.t.Helper()
 	run := w.wait(runID)
 	require.Equal(w.t, spec.Completed, run.Status, run.Error)
 	results, err := w.Results(w.t.Context(), runID, spec.ArtifactMainStuff)
 	require.NoError(w.t, err)
-	require.NoError(w.t, json.Unmarshal(results.MainStuff, &texts))
+	return results.MainStuff
+}
+
+// output is completed for a script, whose output is a list of texts.
+func (w *world) output(runID string) (texts []string) {
+	w.t.Helper()
+	require.NoError(w.t, json.Unmarshal(w.completed(runID), &texts))
 	return texts
 }
 
 // failure waits for a run to fail with the given code.
-func (w *world) failure(runID string, code spec.Code) *spec.Problem {
+func (w *world) failure(runID string, code spec.Code) spec.Problem {
 	w.t.Helper()
 	run := w.wait(runID)
 	require.Equal(w.t, spec.Failed, run.Status)
 	require.ErrorIs(w.t, run.Error, code)
-	return run.Error
+	return *run.Error
 }
 
 func (w *world) calls() int { return len(w.model.Requests()) }
