@@ -110,8 +110,10 @@ type pass struct {
 	// opaque holds those of which some fields cannot be known.
 	opaque  map[*ir.Concept]bool
 	samples map[ir.Spec]*value.Content
-	// written holds every name that any step writes.
+	// written holds every name that any step writes; resultsLost means that some could not be read.
+	resultsLost bool
 	written     map[string]bool
+	leftOver    map[*ir.Concept]bool // see isLeftOver
 	diagnostics []*Diagnostic
 
 	// What is being looked at.
@@ -138,8 +140,9 @@ type unit struct {
 // facts are what the rules have found out about a pipe, for its callers' sake.
 type facts struct {
 	// order is its place among the pipes as written.
-	order int
-	state visitState
+	order  int
+	state  visitState
+	called bool
 	// failed means that it has an error.
 	failed bool
 	// partial means that some of what it reads could not be found out; vague, that its inputs could not.

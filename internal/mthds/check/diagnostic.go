@@ -15,17 +15,21 @@ import (
 // A Diagnostic is one error or warning, with what a repair needs to know.
 type Diagnostic struct {
 	spec.Item
+	// Pos is in Node, unless the likelier fault is in a declaration that disagrees with it.
 	Pos syntax.Pos
 	// Node is the key, value or table at fault. It is nil for bad TOML.
 	Node *syntax.Node
 	// Pipe is the pipe that holds it, or nil.
 	Pipe *ir.Pipe
-	// Want is the spec that would mend Node, an input or output, or that a missing input should have.
+	// Want is a spec that would mend Node, which is an input or an output.
 	Want *ir.Spec
+	// Needed are the inputs that a controller lacks, as its callees take them.
+	Needed []ir.Input
 	// Successor is today's name for Node's retired key, pipe type or concept.
 	Successor string
 
 	warning bool
+	blamed  claim // set if Pos is there, and not at Node
 	phase   phase
 	order   int
 	unit    *unit
@@ -187,11 +191,11 @@ func (p *pass) ownerOf(d *Diagnostic) *ir.Library {
 func (d *Diagnostic) locate() {
 	d.Location = &spec.Location{File: d.Pos.File.Path, Input: d.Params.Text("input")}
 	d.Location.Line, d.Location.Column = d.Pos.LineColumn()
-	if d.Pipe != nil {
-		d.Location.Pipe = d.Pipe.Code
+	if pipe := cmp.Or(d.blamed.pipe, d.Pipe); pipe != nil {
+		d.Location.Pipe = pipe.Code
 	}
-	if d.Node != nil {
-		d.Location.Field = d.Node.Path()
+	if node := cmp.Or(d.blamed.node, d.Node); node != nil {
+		d.Location.Field = node.Path()
 	}
 	switch d.Code {
 	case spec.MethodSyntax, spec.MethodSchemaViolation, spec.MethodDependencyInvalid, spec.MethodSignatureMismatch,

@@ -55,6 +55,9 @@ func (p *pass) link(pipe *ir.Pipe) {
 		if call.Src != nil {
 			p.resolveCall(pipe, call)
 		}
+		if call.Pipe != nil {
+			p.factsOf(call.Pipe).called = true
+		}
 	}
 	llm, isLLM := pipe.Body.(*ir.LLM)
 	if !isLLM {

@@ -90,10 +90,10 @@ func (p *pass) readBundle(source spec.File) {
 	domain := t.need("domain", `"my_domain"`)
 	switch bundle.Domain = p.text(domain); {
 	case domain == nil || domain.Kind != syntax.String:
-		u.incomplete = u.incomplete || len(u.Tree.Files()) > 1
+		u.incomplete = true
 	case !isDomain(bundle.Domain):
 		p.violation(domain, "%q is not a valid domain: %s, with dots between parts.", bundle.Domain, snakeRule).suggest(asSnake(bundle.Domain)...)
-		u.incomplete = u.incomplete || len(u.Tree.Files()) > 1
+		u.incomplete = true
 	case isReservedDomain(bundle.Domain):
 		p.errorf(spec.MethodNameConflict, domain, "A domain cannot begin with %s: choose another name.", reservedDomains).
 			with("name", bundle.Domain).with("conflict", "reserved_domain")

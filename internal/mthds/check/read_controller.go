@@ -41,10 +41,12 @@ func (p *pass) readParallel(t table) ir.Body {
 
 // readSteps keeps a step that cannot be read as a call to no pipe, which reads and gives anything.
 func (p *pass) readSteps(node *syntax.Node, inSequence bool) (steps []*ir.Step) {
+	p.resultsLost = p.resultsLost || node == nil || node.Kind != syntax.Array
 	for _, item := range p.items(node) {
 		step := &ir.Step{Call: &ir.Call{}, Bound: ir.One(nil), Src: item}
 		steps = append(steps, step)
 		if !p.is(item, syntax.Table) {
+			p.resultsLost = true
 			continue
 		}
 		t := p.open(item, "a step", "pipe result nb_output multiple_output batch_over batch_as from")
@@ -52,6 +54,9 @@ func (p *pass) readSteps(node *syntax.Node, inSequence bool) (steps []*ir.Step) 
 			p.readBinding(step, t, inSequence)
 		} else {
 			p.readCall(step, t, inSequence)
+		}
+		if t.strays || !isSnake(step.Result) && (t.get("result") != nil || !inSequence) {
+			p.resultsLost, step.Call, step.From = true, &ir.Call{}, nil
 		}
 		if p.written[step.Result] = true; step.Result == mainStuff {
 			p.errorf(spec.MethodNameConflict, t.get("result"), "%s is the name of a run's latest result: choose another.", mainStuff).
@@ -96,14 +101,16 @@ func (p *pass) readCall(step *ir.Step, t table, inSequence bool) {
 		result = t.need("result", `"..."`)
 	}
 	step.Result = p.identifier(result)
+	before := len(p.diagnostics)
 	if !t.exclusive("nb_output", "multiple_output") {
 		step.Count, step.Multiple = orZero(p.integer(t.get("nb_output"), 0)), p.flag(t.get("multiple_output"))
 	}
+	if len(p.diagnostics) > before {
+		return // how many values it gives is not known
+	}
 	over, as := t.get("batch_over"), t.get("batch_as")
 	if over == nil && as == nil {
-		if !t.strays {
-			step.Call = call
-		}
+		step.Call = call
 		return
 	}
 	list, item := p.text(t.need("batch_over", `"the_list"`)), p.identifier(t.need("batch_as", `"the_item"`))
@@ -178,7 +185,9 @@ func (p *pass) readBatch(t table) ir.Body {
 	case p.pipe.Input(batch.ListName) == nil:
 		d := p.violation(list, "The list %q is not an input of this pipe: declare it in inputs, or name one that is.", batch.ListName)
 		d.suggest(p.near(batch.ListName, p.pipe.InputNames)...)
-		p.factsOf(p.pipe).doubt(batch.ListName, d)
+		for _, name := range append([]string{batch.ListName}, d.Suggestions...) {
+			p.factsOf(p.pipe).doubt(name, d)
+		}
 	case p.pipe.Input(batch.ItemName) != nil:
 		p.factsOf(p.pipe).doubt(batch.ItemName, p.itemConflict(item, batch.ItemName))
 	default:

@@ -48,9 +48,10 @@ func (p *pass) readManifest() {
 	if len(p.diagnostics) == before {
 		p.unit.Manifest = manifest
 	} else if p.unit == p.root {
+		p.unit.ManifestFault = p.diagnostics[before].Detail
 		for _, d := range p.diagnostics[before:] {
 			d.warning, d.Code, d.Params = true, spec.MethodPackageInvalid, spec.Params{}.With("reason", "manifest_invalid")
-			d.Detail += " Until then " + ManifestName + " is ignored."
+			d.Detail += " Until then " + ManifestName + " is ignored, and a run must name its pipe."
 		}
 	}
 }

@@ -71,7 +71,11 @@ func (p *pass) readPipe(pipe *ir.Pipe, f *facts) {
 	t := table{p: p, node: pipe.Src, what: "pipe " + pipe.Code, strays: true}
 	keys, readBody := grammar(pipe.Src.Get("type").Str())
 	stranger := slices.IndexFunc(pipe.Src.Items, func(member *syntax.Node) bool { return !signatureKeys.has(member.Key) })
-	switch {
+	switch likelier := typeOfKeys(pipe.Src); {
+	case readBody != nil && likelier != "":
+		typ := pipe.Src.Get("type")
+		p.violation(typ, "The keys of this pipe are those of a %s, not of a %s, which has %s: change the type or the keys.", likelier, typ.Text, keys).suggest(likelier)
+		readBody = nil
 	case readBody != nil:
 		t = p.open(pipe.Src, "a "+pipe.Src.Get("type").Text, pipeKeys, keys)
 	case stranger >= 0:
@@ -80,6 +84,7 @@ func (p *pass) readPipe(pipe *ir.Pipe, f *facts) {
 		t, readBody = p.open(pipe.Src, "a signature", signatureKeys), (*pass).readSignature
 	}
 	pipe.Description = p.text(t.need("description", `"..."`))
+	p.choice(t.get("pipe_category"), "PipeOperator PipeController")
 	p.readInputs(pipe, t.get("inputs"))
 	if output := t.need("output", `"Text"`); p.is(output, syntax.String) {
 		pipe.Output, f.outputDoubt = p.readSpec(output)
@@ -94,6 +99,26 @@ func (p *pass) readPipe(pipe *ir.Pipe, f *facts) {
 		f.partial, f.failed, f.writesUnknown = true, true, true
 		f.vague = f.vague || t.get("inputs") == nil || p.unit.damaged[pipe.Src]
 	}
+}
+
+// typeOfKeys returns the first type that has all of a pipe's own keys, if its declared type has none of them.
+func typeOfKeys(pipe *syntax.Node) string {
+	declared, _ := grammar(pipe.Get("type").Str())
+	var own []string
+	for _, member := range pipe.Items {
+		if declared.has(member.Key) && member.Key != "model" {
+			return ""
+		} else if !pipeKeys.has(member.Key) && member.Key != "model" {
+			own = append(own, member.Key)
+		}
+	}
+	for other := range strings.FieldsSeq(string(pipeTypes)) {
+		keys, _ := grammar(other)
+		if own != nil && !slices.ContainsFunc(own, func(key string) bool { return !keys.has(key) }) {
+			return other
+		}
+	}
+	return ""
 }
 
 func (p *pass) refuseType(pipe *ir.Pipe, stranger *syntax.Node) {

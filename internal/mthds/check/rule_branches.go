@@ -12,7 +12,7 @@ import (
 // A demand is a callee's need of one of its caller's inputs.
 type demand struct {
 	by    *ir.Pipe
-	input string // the callee's own name for it
+	input *ir.Input // the callee's
 	want  ir.Spec
 }
 
@@ -21,7 +21,7 @@ type demand struct {
 type demands map[string]demand
 
 func (d demands) add(held slot, callee *ir.Pipe, input *ir.Input) bool {
-	d[input.Name] = demand{callee, input.Name, input.Spec}
+	d[input.Name] = demand{callee, input, input.Spec}
 	return false
 }
 
@@ -32,7 +32,7 @@ func (m *memory) meet(needs demands, calls []*ir.Call) {
 		need, held := needs[input.Name], m.slots[input.Name]
 		if m.known(input.Concept) && m.known(need.want.Concept) && !takesAll(need.want.Concept) &&
 			(input.Concept != need.want.Concept || !input.SameCount(need.want)) {
-			m.misfit(input.Name, held, nil, need.by, need.want, m.inputDoubt(need.by, need.input))
+			m.misfit(input.Name, held, nil, need)
 		}
 	}
 	for _, call := range calls {
@@ -60,7 +60,7 @@ func (p *pass) parallelIsWired(pipe *ir.Pipe) {
 			} else if item := m.itemInput(spec.MethodSchemaViolation, callee, branch.BatchAs, memberOr(branch.Src, "batch_as")); item != nil {
 				list, want := branch.BatchOver[0], ir.Many(item.Concept)
 				branch.Bound = m.fetch(use{name: list, node: memberOr(branch.Src, "batch_over"), want: want, reader: "batch_over"}).Spec
-				needs[list] = demand{callee, item.Name, want}
+				needs[list] = demand{callee, item, want}
 			}
 			results[i] = p.resultOf(branch, m.supply(branch.Call, branch.BatchAs, needs.add))
 		}
@@ -110,6 +110,7 @@ func (p *pass) resultsAreFields(pipe *ir.Pipe, parallel *ir.Parallel, results []
 		} else if p.known(held) && !held.Open && p.known(result.Concept) && !result.Concept.DescendsFrom(held) && !(held.Is(ir.Text) && result.Concept.Holds == ir.Text) {
 			d = p.draft(spec.MethodOutputConceptMismatch, branch.Src, "This branch gives %s, but the field %s of %s holds %s: change one of the two.", result.Concept.Code, field.Name, output.Code, held.Code).
 				with("declared", result.Concept.Ref()).with("expected", []string{held.Ref()}).with("pipe_type", parallel.Type())
+			p.blame(d, "", result.source, claim{ir.One(held), pipe, cmp.Or(field.Src, branch.Src)})
 		}
 		if d != nil {
 			p.report(d, result.doubt)
@@ -220,7 +221,10 @@ func (p *pass) outcomesAgree(pipe *ir.Pipe, calls []*ir.Call) bool {
 	switch anything := ir.Native(ir.Anything); {
 	case output == anything || !p.known(output) || len(concepts) == 0:
 	case len(concepts) > 1:
-		p.wrongOutput(cause, []*ir.Concept{anything}, `The outcomes give different concepts (%s): make them agree, or make the output "Anything".`, listed(gives))
+		d := p.wrongOutput(cause, []*ir.Concept{anything}, `The outcomes give different concepts (%s): make them agree, or make the output "Anything".`, listed(gives))
+		if odd := slices.DeleteFunc(slices.Clone(calls), func(call *ir.Call) bool { return call.Pipe.Output.Concept == output }); len(odd) == 1 {
+			p.blame(d, "", outputClaim(odd[0].Pipe), outputClaim(pipe))
+		}
 		return false
 	case concepts[0] != output:
 		p.wrongOutput(cause, append(concepts, anything), "The output of %s is %s, but its outcomes give %s: write that as the output.", pipe.Code, output.Code, concepts[0].Code)

@@ -100,9 +100,13 @@ func (p *pass) checkRead(source *ir.Template, read template.Read, input *ir.Inpu
 	case read.Tested && len(read.Path) == 0 && !input.IsList() && !input.IsOptional() && concept != nil && concept.Holds == ir.YesNo:
 		p.warnf(spec.MethodTestConstant, source.Src, "%q is true here even when it holds no: test %[1]s.yes_no.", read.Root).
 			at(source.Pos(read.Offset)).Suggestions = []string{read.Root + ".yes_no"}
-	case read.Filter == "with_images" && read.Via == "" && source.Category == template.LLMPrompt && p.known(concept) && !holdsImages(concept, map[*ir.Concept]bool{}):
-		p.errorf(spec.MethodTemplateInvalid, source.Src, "with_images is for a value with images inside it, and %s has none: remove the filter.", concept.Code).
-			at(source.Pos(read.Offset)).in(building)
+	case read.Filter == "with_images" && source.Category == template.LLMPrompt && p.known(concept) && !holdsImages(concept, map[*ir.Concept]bool{}):
+		const none = "with_images is for a value with images inside it, and %s has none: remove the filter."
+		if read.Via == "" {
+			p.errorf(spec.MethodTemplateInvalid, source.Src, none, concept.Code).at(source.Pos(read.Offset)).in(building)
+		} else if concept.Holds == ir.Text {
+			p.errorf(spec.PipeTemplateRenderFailed, source.Src, none, concept.Code).at(source.Pos(read.Offset))
+		}
 	}
 }
 
@@ -122,7 +126,19 @@ func (p *pass) reportMiss(source *ir.Template, read template.Read, m *miss) {
 		d.Code, d.warning, p.diagnostics = spec.MethodFieldPathUnresolved, true, append(p.diagnostics, d)
 		return
 	}
-	p.factsOf(p.pipe).doubtType(read.Root, p.report(d, nil))
+	p.reportOnInput(d, read.Root, m)
+}
+
+// reportOnInput reports a miss. If the input is a list or a native where a structure is read, its type is the one mistake.
+func (p *pass) reportOnInput(d *Diagnostic, input string, m *miss) {
+	f := p.factsOf(p.pipe)
+	var cause *Diagnostic
+	if owner := m.owner.Concept; m.index == 0 && (owner == nil || owner.IsNative() && len(d.Suggestions) == 0) {
+		cause = f.typeDoubts[input]
+	}
+	if d = p.report(d, cause); m.index == 0 && len(d.Suggestions) == 0 {
+		f.doubtType(input, d)
+	}
 }
 
 func holdsImages(c *ir.Concept, seen map[*ir.Concept]bool) bool {
@@ -148,7 +164,7 @@ func (p *pass) checkSource(member *ir.Member, input *ir.Input) {
 		if m.owner.Concept == nil {
 			d.Detail = "A construct cannot reach into the items of a list: bind " + member.From.String() + " in a sequence, and pass the result."
 		}
-		p.factsOf(p.pipe).doubtType(input.Name, p.report(d, nil))
+		p.reportOnInput(d, input.Name, m)
 	}
 }
 

@@ -22,6 +22,8 @@ type slot struct {
 	absentFrom string
 	// input is set while the name holds a declared input.
 	input *ir.Input
+	// source is the declaration that Spec repeats, if there is one.
+	source claim
 	// sometimes means that only some of a condition's outcomes write it.
 	sometimes bool
 	// doubt is the error that makes Spec uncertain.
@@ -40,7 +42,7 @@ type memory struct {
 func (p *pass) newMemory(pipe *ir.Pipe) *memory {
 	m := &memory{pass: p, tally: newTally(pipe), slots: make(map[string]slot, len(pipe.Inputs))}
 	for _, input := range pipe.Inputs {
-		held := slot{Spec: input.Spec, actual: input.Spec, input: input, doubt: p.inputDoubt(pipe, input.Name)}
+		held := slot{Spec: input.Spec, actual: input.Spec, input: input, source: inputClaim(pipe, input), doubt: p.inputDoubt(pipe, input.Name)}
 		if input.IsOptional() {
 			held.absentFrom = input.Name
 		}
@@ -52,7 +54,7 @@ func (p *pass) newMemory(pipe *ir.Pipe) *memory {
 // fetch returns what a name holds. If it holds nothing, that is noted for settle, and the slot fits anything.
 func (m *memory) fetch(need use) slot {
 	held, found := m.slots[need.name]
-	if (!found && !(m.blind && m.written[need.name]) || held.input != nil || held.sometimes) && m.note(need.name) {
+	if (!found && !(m.blind && (m.written[need.name] || m.resultsLost || m.root.incomplete)) || held.input != nil || held.sometimes) && m.note(need.name) {
 		need.pos, need.also = need.node.Pos(), slices.Sorted(maps.Keys(m.slots))
 		m.missing = append(m.missing, need)
 	}
@@ -112,20 +114,28 @@ func (m *memory) supply(call *ir.Call, item string, check func(held slot, callee
 }
 
 // misfit reports that what a name holds does not suit its reader, and keeps later readers from saying so again.
-func (m *memory) misfit(name string, held slot, at *syntax.Node, reader *ir.Pipe, want ir.Spec, cause *Diagnostic) {
-	pipe := m.tally.pipe
+func (m *memory) misfit(name string, held slot, at *syntax.Node, need demand) {
+	pipe, reader, want := m.tally.pipe, need.by, need.want
 	domain := pipe.Bundle.Domain
 	var d *Diagnostic
 	if held.input != nil {
-		d = m.draft(spec.MethodInputConceptMismatch, held.input.Src, "The input %s is %q here, but %s takes it as %q: change one of the two%s.",
-			name, held.In(domain), reader.Code, want.In(domain), hintOnLists(held.Spec, want)).
+		d = m.draft(spec.MethodInputConceptMismatch, held.input.Src, "%s takes %s as %q, and passes it to %s, which takes it as %q: change one of the two%s.",
+			pipe.Code, name, held.In(domain), reader.Code, want.In(domain), hintOnLists(held.Spec, want)).
 			with("declared", held.In(domain)).with("expected", []string{want.In(domain)}).wanting(want)
 	} else {
 		d = m.draft(spec.MethodInputConceptMismatch, at, "%s takes %s as %q, but an earlier step makes it %q: change one of the two%s.",
 			reader.Code, name, want.In(domain), held.In(domain), hintOnLists(held.Spec, want)).
 			with("pipe", reader.Code).with("declared", want.In(domain)).with("expected", []string{held.In(domain)})
 	}
-	held.doubt = m.report(d.with("input", name), cmp.Or(held.doubt, cause))
+	if need.input.Spec == want {
+		m.blame(d, name, held.source, inputClaim(reader, need.input))
+	}
+	held.doubt = m.report(d.with("input", name), cmp.Or(held.doubt, m.inputDoubt(reader, need.input.Name)))
+	if d.blamed.pipe == reader {
+		m.factsOf(reader).doubtType(need.input.Name, held.doubt)
+	} else if d.blamed.pipe != nil {
+		m.factsOf(d.blamed.pipe).doubtOutput(held.doubt)
+	}
 	if m.slots[name] = held; held.input != nil {
 		m.factsOf(pipe).doubtType(name, held.doubt)
 	}
@@ -160,6 +170,7 @@ func (p *pass) sequenceIsWired(pipe *ir.Pipe) {
 	m, f := p.newMemory(pipe), p.factsOf(pipe)
 	f.writes = make(map[string]slot, len(sequence.Steps))
 	var last slot
+	writers := map[string]*syntax.Node{}
 	for _, step := range sequence.Steps {
 		if step.Call == nil {
 			last = m.bind(step, step.From, memberOr(step.Src, "from"))
@@ -168,9 +179,18 @@ func (p *pass) sequenceIsWired(pipe *ir.Pipe) {
 		}
 		if step.Result != "" {
 			m.write(step.Result, last)
+			writers[step.Result] = step.Src
 		}
 	}
+	for i, use := range m.missing {
+		m.missing[i].early = writers[use.name] != nil && writers[use.name].Range.Start > use.pos.Offset
+	}
 	p.settle(m.tally, true)
+	for _, use := range m.missing {
+		if use.early { // the steps are out of order, so the last one may not be meant to be last
+			last.doubt = cmp.Or(last.doubt, f.doubts[use.name])
+		}
+	}
 	if len(sequence.Steps) > 0 {
 		p.endsInOutput(pipe, last, sequence.Steps[len(sequence.Steps)-1])
 	}
@@ -207,7 +227,7 @@ func (m *memory) runStep(step *ir.Step) slot {
 	skippedBy := m.supply(step.Call, step.BatchAs, func(held slot, callee *ir.Pipe, input *ir.Input) bool {
 		for _, held.Spec = range append([]ir.Spec{held.Spec}, held.others...) {
 			if !m.accepts(held, held.Spec, input.Spec) {
-				m.misfit(input.Name, held, step.Call.Src, callee, input.Spec, m.inputDoubt(callee, input.Name))
+				m.misfit(input.Name, held, step.Call.Src, demand{callee, input, input.Spec})
 				return false
 			}
 		}
@@ -236,6 +256,8 @@ func (p *pass) resultOf(step *ir.Step, skippedBy string) slot {
 	}
 	if step.BatchOver != nil {
 		result.actual = ir.Many(callee.actual.Concept)
+	} else if result.Spec == step.Call.Pipe.Output {
+		result.source = outputClaim(step.Call.Pipe)
 	}
 	if !result.IsList() {
 		if result.absentFrom = skippedBy; skippedBy == "" && result.IsOptional() {
@@ -308,7 +330,7 @@ func (m *memory) batchOver(step *ir.Step) {
 	switch {
 	case list.Concept == nil || want.Concept == nil:
 	case !list.IsList() || !m.accepts(list, list.Spec, want):
-		m.misfit(step.BatchOver.String(), list, node, callee, want, m.inputDoubt(callee, step.BatchAs))
+		m.misfit(step.BatchOver.String(), list, node, demand{callee, item, want})
 	case !list.actual.IsList() && list.doubt == nil && list.actual.Concept != nil:
 		m.errorf(spec.MethodWiringInvalid, node, "%s is declared as a list, but the pipe that makes it gives a single value: make that pipe give a list.", step.BatchOver).in(trying)
 	case list.doubt == nil:
@@ -373,12 +395,14 @@ func (p *pass) endsInOutput(pipe *ir.Pipe, last slot, step *ir.Step) {
 	if want.Presence = spec.Plain; !want.IsList() && (last.absentFrom != "" || output.IsOptional()) {
 		want.Presence = spec.Optional
 	}
-	const mismatch = "The output of %s is %q, but its last step gives %q: write that as the output, or end in another step."
+	const mismatch = "The output of %s is %q, but its last step, %s, gives %q: change one of the two, or end in another step."
 	switch cause := cmp.Or(f.outputDoubt, last.doubt); {
 	case !p.fits(last.Concept, output.Concept):
-		p.wrongOutput(cause, []*ir.Concept{last.Concept}, mismatch, pipe.Code, output.In(domain), want.In(domain)).wanting(want)
+		d := p.wrongOutput(cause, []*ir.Concept{last.Concept}, mismatch, pipe.Code, output.In(domain), nameOfStep(step), want.In(domain))
+		p.blame(d.wanting(want), step.Result, last.source, outputClaim(pipe))
 	case !last.CountFits(output):
-		d := p.draft(spec.MethodOutputMultiplicityMismatch, outputNode(pipe), mismatch, pipe.Code, output.In(domain), want.In(domain))
+		d := p.draft(spec.MethodOutputMultiplicityMismatch, outputNode(pipe), mismatch, pipe.Code, output.In(domain), nameOfStep(step), want.In(domain))
+		p.blame(d, step.Result, last.source, outputClaim(pipe))
 		want.Concept = output.Concept
 		f.doubtOutput(p.report(d.with("declared", countName(output)).with("expected", countName(last.Spec)).wanting(want), cause))
 	case last.absentFrom != "" && !output.IsOptional():

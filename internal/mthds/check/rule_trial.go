@@ -136,6 +136,21 @@ func (p *pass) failed(pipe *ir.Pipe, problem *spec.Problem) *Diagnostic {
 	if problem.Code == spec.PipeOutputInvalid {
 		f.doubtOutput(d)
 	}
+	// The type of an input that is read at that place may be the real mistake.
+	for _, t := range pipe.Templates() {
+		for _, read := range t.Analysis.Reads {
+			if readLine, _ := t.Pos(read.Offset).LineColumn(); readLine == line {
+				f.doubtType(read.Root, d)
+			}
+		}
+	}
+	if compose, is := pipe.Body.(*ir.Compose); is {
+		for member := range compose.Members {
+			if member.From != nil && strings.Contains(problem.Detail, member.Name) {
+				f.doubtType(member.From[0], d)
+			}
+		}
+	}
 	return p.report(d, nil)
 }
 

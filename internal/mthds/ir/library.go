@@ -20,7 +20,9 @@ type Library struct {
 	Address  string
 	Tree     *spec.Tree
 	Manifest *Manifest
-	Bundles  []*Bundle
+	// ManifestFault says why the tree's METHODS.toml could not be read, if it could not.
+	ManifestFault string
+	Bundles       []*Bundle
 	// Concepts and Pipes are in the order written, without those of dependencies.
 	Concepts     []*Concept
 	Pipes        []*Pipe
@@ -181,6 +183,10 @@ func (l *Library) Entry(ref string) (*Pipe, error) {
 }
 
 func (l *Library) mainPipe() (*Pipe, error) {
+	if l.ManifestFault != "" {
+		return nil, spec.Problemf(spec.MethodPackageInvalid, "The main pipe is not known, since METHODS.toml has a mistake: %s", l.ManifestFault).
+			With("reason", "manifest_invalid").Next("Correct it, or name one of the method's pipes: %s.", choices("", l.Pipes))
+	}
 	isMain := func(p *Pipe) bool {
 		return slices.ContainsFunc(l.Bundles, func(b *Bundle) bool { return b.MainPipe == p.Code && b.Domain == p.Bundle.Domain })
 	}

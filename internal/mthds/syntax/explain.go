@@ -24,6 +24,10 @@ func (r *reader) explain(message string, offset int) (resume int) {
 		r.fail(start+strings.Index(text[start:], value)+strings.Index(value, opener), "This %s is never closed: add %s where the value ends.", opener, closer)
 		return next
 	}
+	if before := strings.TrimRight(text[:offset], " \t\r\n"); strings.Contains(message, "expected ','") && strings.Contains(text[len(before):offset], "\n") {
+		r.fail(len(before), "This is not valid TOML (%s)%s", message, advice(message)) // it is the line before that lacks something
+		return nextHeader(text, len(before))
+	}
 	r.fail(offset, "This is not valid TOML (%s)%s", message, advice(message))
 	return nextHeader(text, offset)
 }
