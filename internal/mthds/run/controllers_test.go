@@ -128,7 +128,7 @@ func TestParallelBranchesRunAtOnceAndCombineByName(t *testing.T) {
 		start := time.Now()
 		h := &host{reply: func(prompt string) string { time.Sleep(time.Second); return prompt }}
 		result := h.run(t, library, `{"a":"x","all":["y","z"]}`)
-		assert.Equal(t, `{"said":{"text":"x"},"many":{"items":[{"text":"y"},{"text":"z"}]}}`, string(result.MainStuff))
+		assertOutput(t, `{"said":{"text":"x"},"many":{"items":[{"text":"y"},{"text":"z"}]}}`, result)
 		assert.Equal(t, time.Second, time.Since(start))
 		assert.Contains(t, result.WorkingMemory.Root, "said")
 		assert.Equal(t, "skipped", result.WorkingMemory.Absences["gone"].Kind)

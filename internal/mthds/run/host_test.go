@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/pipelain/pipelain-mcp/internal/dataurl"
@@ -26,7 +27,8 @@ import (
 // A host is a scripted [kind.Host] that keeps what it is told.
 type host struct {
 	dry, trusted bool
-	// reply answers a prompt; nil echoes it.
+	// model answers if it is set, and otherwise reply does; a nil reply echoes the prompt.
+	model  llm.Model
 	reply  func(prompt string) string
 	draw   llm.ImageGeneratorFunc
 	search search.Func
@@ -59,6 +61,9 @@ func (h *host) Route(ref deck.Ref) (deck.Route, error) {
 }
 
 func (h *host) Model(kind.Site, deck.Route) llm.Model {
+	if h.model != nil {
+		return h.model
+	}
 	return llm.ModelFunc(func(ctx context.Context, request llm.Request) (*llm.Response, error) {
 		h.note(func() { h.requests = append(h.requests, request) })
 		text := request.Messages[len(request.Messages)-1].Text()
@@ -160,11 +165,17 @@ func (h *host) run(t testing.TB, library *ir.Library, inputs string) *kind.Resul
 	return result
 }
 
-func (h *host) fail(t testing.TB, library *ir.Library, inputs string, code spec.Code) *spec.Problem {
+func (h *host) fail(t testing.TB, library *ir.Library, inputs string, code spec.Code) spec.Problem {
 	t.Helper()
 	_, err := h.execute(t.Context(), library, inputs)
 	require.ErrorIs(t, err, code)
-	return spec.AsProblem(err)
+	return *spec.AsProblem(err)
+}
+
+// assertOutput also compares the order of fields and the kind of numbers.
+func assertOutput(t testing.TB, want string, result *kind.Result) {
+	t.Helper()
+	assert.Equal(t, want, string(result.MainStuff))
 }
 
 func replying(replies ...string) *host {

@@ -34,7 +34,7 @@ func TestAFixedCountIsAskedForAndEnforced(t *testing.T) {
 	h := replying(`{"items":[{"sku":"a"}]}`, "Here:\n```json\n{\"items\":[{\"sku\":\"a\",\"price\":2},{\"sku\":\"b\"},]}\n```")
 	result := h.run(t, method(t, pipe("main", "PipeLLM", "", "Line[2]", `prompt = "Give $_nb_output lines"`, `model_to_structure = "$retrieval"`)), `{}`)
 
-	assert.Equal(t, `{"items":[{"sku":"a","price":2.0},{"sku":"b","price":null}]}`, string(result.MainStuff))
+	assertOutput(t, `{"items":[{"sku":"a","price":2.0},{"sku":"b","price":null}]}`, result)
 	require.Len(t, h.requests, 2)
 	assert.Contains(t, h.prompts()[0], "Give 2 lines")
 	assert.Contains(t, h.prompts()[0], "- price (number, or null): The unit price")
@@ -108,8 +108,8 @@ func TestAConstructFillsItsOutput(t *testing.T) {
 			`to = { template = "Dear $who" }`, `day = { from = "day" }`, `note = { from = "note" }`, `first = { sku = { from = "who" }, price = 3 }`,
 			`by_sku = { from = "order.lines", list_to_dict_keyed_by = "sku" }`))
 
-	assert.Equal(t, `{"to":"Dear Ada","day":"2026-01-02","note":null,"first":{"sku":"Ada","price":3.0},"by_sku":{"k":{"sku":"k","price":null}}}`,
-		string(new(host).run(t, library, `{"who":"Ada","day":"2026-01-02","order":{"lines":[{"sku":"k"}]}}`).MainStuff))
+	assertOutput(t, `{"to":"Dear Ada","day":"2026-01-02","note":null,"first":{"sku":"Ada","price":3.0},"by_sku":{"k":{"sku":"k","price":null}}}`,
+		new(host).run(t, library, `{"who":"Ada","day":"2026-01-02","order":{"lines":[{"sku":"k"}]}}`))
 	problem := new(host).fail(t, library, `{"who":"Ada","day":"2026-01-02T10:00","order":{}}`, spec.PipeOutputInvalid)
 	assert.Contains(t, problem.Detail, "day must be a date")
 }

@@ -57,6 +57,14 @@ func countOf(step *ir.Step, inherited count) count {
 	return count{gives.Multiplicity, gives.Count}
 }
 
+// passedTo returns what the i-th of a sequence's steps inherits of c: only the last gives the output.
+func (c count) passedTo(steps []*ir.Step, i int) count {
+	if i < len(steps)-1 || steps[i].BatchOver != nil {
+		return count{}
+	}
+	return c
+}
+
 func (c count) apply(output ir.Spec) ir.Spec {
 	if c.Multiplicity != "" {
 		output.Multiplicity, output.Count = c.Multiplicity, c.N

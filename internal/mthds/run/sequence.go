@@ -13,11 +13,7 @@ func (c *call) sequence(body *ir.Sequence) (last result, err error) {
 	c.report.StepCount = len(body.Steps)
 	c.tell(spec.StepRunning)
 	for i, step := range body.Steps {
-		var inherited count
-		if i == len(body.Steps)-1 {
-			inherited = c.count
-		}
-		if last, err = c.runStep(step, inherited, c.below("step_%d", i+1)); err != nil {
+		if last, err = c.runStep(step, c.count.passedTo(body.Steps, i), c.below("step_%d", i+1)); err != nil {
 			return result{}, err
 		}
 		last = c.memory.write(step.Result, last)

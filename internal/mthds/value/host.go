@@ -65,7 +65,7 @@ func RenderEnv(t *ir.Template, env template.Env) (string, error) {
 	}
 	problem := spec.Problemf(code, "The template cannot be rendered: %s.", strings.TrimSuffix(failure.Message, "."))
 	if failure.Kind == template.KindSandbox {
-		problem.With("name", failure.Name)
+		problem = problem.With("name", failure.Name)
 	}
 	return "", placed(problem, t.Pos(failure.Offset))
 }

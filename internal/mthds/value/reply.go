@@ -28,8 +28,9 @@ func ReplyGuide(of ir.Spec) string {
 		fmt.Fprintf(&text, "Answer with one JSON object, a %s.\n", code)
 	}
 	concepts, nullable := []*ir.Concept{of.Concept}, false
-	for i := 0; i < len(concepts); i++ {
-		concept := concepts[i]
+	for described := 0; described < len(concepts); { // the list grows as fields name more concepts
+		concept := concepts[described]
+		described++
 		fmt.Fprintf(&text, "\n%s: %s\n", concept.Code, strings.TrimSpace(concept.Description))
 		for _, field := range concept.Fields {
 			if isMeasure(concept, field) {
