@@ -23,6 +23,11 @@ func marshal(value any) json.RawMessage {
 	return bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
 }
 
+// plain compacts JSON and undoes the HTML escapes that some encoders add, which are hard to read.
+func plain(value json.RawMessage) json.RawMessage {
+	return json.RawMessage(strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(string(marshal(value))))
+}
+
 func quote(text string) string { return string(marshal(text)) }
 
 // An object collects members whose values are JSON text.

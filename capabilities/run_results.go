@@ -108,7 +108,7 @@ func readOutput(ctx context.Context, runner spec.Runner, id string) (*spec.Resul
 	if len(results.MainStuff) == 0 {
 		return nil, spec.Problemf(spec.ClientResponseUnreadable, "Run %s completed, but the runner sent no output for it.", id)
 	}
-	results.MainStuff = marshal(results.MainStuff) // compacts it
+	results.MainStuff = plain(results.MainStuff)
 	return results, nil
 }
 
@@ -155,7 +155,7 @@ func (w *Workshop) reportSteps(ctx context.Context, runner spec.Runner, step str
 			Next("Give a pipe code or a path that mthds_run_status lists under progress.")
 	}
 	res.Summary = fmt.Sprintf("%s of run %s, which is %s.", count(len(steps), "step"), res.RunID, res.RunStatus)
-	if res.Steps, err = w.excerpt(gjson.ParseBytes(marshal(append([]spec.Step{}, steps...))), path, &res.RunOutput); len(res.Cuts) > 0 {
+	if res.Steps, err = w.excerpt(gjson.ParseBytes(plain(marshal(append([]spec.Step{}, steps...)))), path, &res.RunOutput); len(res.Cuts) > 0 {
 		res.NextStep = fmt.Sprintf("The steps are cut at each …. Read on with the same step and path %s (see cuts).", res.Cuts[0].Path)
 	}
 	return err

@@ -68,8 +68,9 @@ func TestAnInvalidMethodIsAnAnswerWithItsPlace(t *testing.T) {
 func TestInlineAndListedFilesRun(t *testing.T) {
 	session := newAuthor(t).Connect()
 	for _, item := range []string{fmt.Sprintf(`{"content":%q}`, greetMethod), `{"path":"greet/main.mthds"}`} {
-		run := session.OK("mthds_run", `{"files":[%s],"pipe_ref":"demo.greet","inputs":{"who":"<Ada> & co"},"wait_seconds":120}`, item)
-		assert.Equal(t, "Hello <Ada> & co", run.Get("main_stuff.text").Str)
+		run := session.OK("mthds_run", `{"files":[%s],"pipe_ref":"demo.greet","inputs":{"who":"<Ada> & \\u003c"},"wait_seconds":120}`, item)
+		assert.Equal(t, `Hello <Ada> & \u003c`, run.Get("main_stuff.text").Str)
+		assert.Contains(t, run.Text, "<Ada> &")
 	}
 }
 

@@ -5,7 +5,9 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -217,6 +219,9 @@ func (t *table) read() ([]byte, error) {
 	for i, c := range columns {
 		readers[i] = readerOf(c, columns, rows, t.separator)
 	}
+	if len(rows) > 1 && isTotal(rows, columns, readers) {
+		return nil, errorf(rows[len(rows)-1].line, "this row adds up the others, and would be taken for one more item; delete it")
+	}
 	items := make([]string, len(rows))
 	for r, row := range rows {
 		var members []string
@@ -236,4 +241,29 @@ func (t *table) read() ([]byte, error) {
 		items[r] = "{" + strings.Join(members, ",") + "}"
 	}
 	return []byte("[" + strings.Join(items, ",") + "]"), nil
+}
+
+// isTotal reports whether the last row is labelled as a total and holds the sum of some column.
+func isTotal(rows []row, columns []column, readers []cellReader) bool {
+	last := rows[len(rows)-1]
+	if !slices.ContainsFunc(last.cells, func(cell string) bool {
+		return slices.Contains([]string{"total", "totals", "grandtotal", "subtotal", "sum"}, plainName(cell))
+	}) {
+		return false
+	}
+	for i, c := range columns {
+		number := func(r row) float64 {
+			text, _ := readers[i](c.cell(r)) // what is no number adds nothing
+			value, _ := strconv.ParseFloat(text, 64)
+			return value
+		}
+		sum := 0.0
+		for _, r := range rows[:len(rows)-1] {
+			sum += number(r)
+		}
+		if sum != 0 && math.Abs(sum-number(last)) < 0.01 {
+			return true
+		}
+	}
+	return false
 }

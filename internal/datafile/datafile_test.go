@@ -35,7 +35,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"old mac":    strings.ReplaceAll(clean, "\n", "\r"),
 		"utf-16":     utf16,
 		"title rows": "Orders 5\" wide\nas of March, 2026\n\n" + clean + ",,,\n\n",
-		"german":     "sep=;\nName;Unit Price;Count;Due;Paid;Size\nZoë;1.234,5 €;1.200;31.01.2026;YES;Small\nBo, Jr;-2;;1.2.2026;no;\n",
+		"german":     "sep=;\nName;Unit Price;Count;Due;Paid;Size\nZoë;1.234,5 €;1.200;31.01.2026;YES;Small\nBo, Jr;２-;;1.2.2026;no;\n",
 		"american":   "id, name, unitPrice, count, due, paid, size,,\n1, Zoë, \"$1,234.5\", \"1,200\", 1/31/2026, Y, SMALL,,\n2, \"Bo, Jr\", ($2), , 2/1/2026, N\n",
 		"tabs":       "paid\tname\tunit-price\tcount\tdue\tsize\n1\tZoë\t1 234,5\t1200.0\t31 Jan 2026\tsmall\n0\tBo, Jr\t−2\t\t2026/02/01 00:00:00\t\n",
 	} {
@@ -48,7 +48,8 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 
 func TestCSVNamesTheLineOfWhatItCannotRead(t *testing.T) {
 	for file, want := range map[string]string{
-		"":                                        "no header row",
+		"": "no header row",
+		"name,unit_price\nA,1.5\nB,2\nTotal:,3.5\n": "line 4: this row adds up the others",
 		"Ada,3\n":                                 "line 1: there is no header row",
 		"name,price\nAda,3\n":                     `line 1: there is no column unit_price; if "price" is meant`,
 		"name,unit_price,cuont\nAda,3,1\n":        `no column count; if "cuont" is meant`,

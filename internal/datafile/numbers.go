@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"golang.org/x/text/width"
 )
 
 var (
@@ -17,10 +19,12 @@ var (
 	})
 )
 
-// bareNumber drops a currency sign, writes (5) as -5, and marks a space or an apostrophe between digits with _.
+// bareNumber drops a currency sign, writes (5) and 5- as -5, and marks a space or an apostrophe between digits with _.
 func bareNumber(cell string) string {
 	if inner, ok := strings.CutPrefix(cell, "("); ok && strings.HasSuffix(inner, ")") {
 		cell = "-" + strings.TrimSuffix(inner, ")")
+	} else if digits, ok := strings.CutSuffix(cell, "-"); ok {
+		cell = "-" + digits
 	}
 	cell = strings.Trim(strings.Map(func(r rune) rune {
 		switch {
@@ -32,7 +36,7 @@ func bareNumber(cell string) string {
 			return '-'
 		}
 		return r
-	}, cell), "_")
+	}, width.Fold.String(cell)), "_")
 	return strings.Replace(cell, "-_", "-", 1)
 }
 
