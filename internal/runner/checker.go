@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/pipelain/pipelain-mcp/internal/deck"
+	"github.com/pipelain/pipelain-mcp/internal/runner/catalog"
 	"github.com/pipelain/pipelain-mcp/internal/runner/gitref"
 	"github.com/pipelain/pipelain-mcp/secrets/keystore"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -30,20 +31,13 @@ func (r *Runner) resolve(ctx context.Context, method spec.Method) (s source, err
 	case method.Ref != "" && (method.Tree != nil || method.ID != ""), method.Ref == "" && method.Tree == nil && method.ID == "":
 		err = spec.Problemf(spec.RequestInvalid, "Name the method in exactly one way: by its files, its address or its id.")
 	case method.Tree != nil:
-		err = checkTree(method.Tree)
+		err = catalog.CheckTree(method.Tree)
 	case method.Ref != "":
 		s.method.Tree, s.provenance, err = gitref.Fetch(ctx, r.env, method.Ref)
 	default:
 		s.method.Tree, s.version, err = r.Catalog.Resolve(ctx, method.ID)
 	}
 	return s, err
-}
-
-func checkTree(tree *spec.Tree) error {
-	if fault, ok := errors.AsType[*spec.TreeError](tree.Check(spec.DefaultTreeLimits())); ok {
-		return spec.Problemf(spec.RequestInvalid, "%s", fault.Detail).With("reason", fault.Reason).At(spec.Location{File: fault.Path})
-	}
-	return nil
 }
 
 // Validate gives the verdict on a method.
