@@ -109,3 +109,25 @@ func TestAStartedRunsIDSurvivesAFailedWait(t *testing.T) {
 	assert.Contains(t, run.Get("next_step").Str, "Do not start it again")
 	assert.Less(t, len(run.Text), 8000)
 }
+
+func TestADroppedStartIsNotResentToAServerThatWouldBillItTwice(t *testing.T) {
+	user := newAuthor(t)
+	api := fakeapi.New(t, fakeapi.Options{Version: map[string]any{"implementation": "another"}})
+	api.Inject("POST /v1/start", fakeapi.AfterServing(fakeapi.Drop))
+	result := user.Setenv(api.Env()...).Connect().Call("mthds_run", `{"method_dir":"greet","inputs":{"who":"Ada"}}`)
+	requireProblem(t, result, "client.outcome_unknown")
+	assert.Len(t, api.Requests("POST /v1/start"), 1)
+}
+
+func TestAnIDOrAnAddressIsForwardedAsItIs(t *testing.T) {
+	user := newAuthor(t)
+	api := fakeapi.New(t, fakeapi.Options{})
+	api.Always("POST /v1/validate", fakeapi.Problem(404, "method.not_found", nil))
+	session := user.Setenv(api.Env()...).Connect()
+	for i, selector := range [][2]string{{"method_id", "mt_abc@draft"}, {"method_ref", "github.com/owner/repo/a@v1"}} {
+		result := session.Call("mthds_validate", `{%q:%q}`, selector[0], selector[1])
+		requireProblem(t, result, "method.not_found")
+		assert.Equal(t, "false", result.Get("is_valid").Raw)
+		assert.Equal(t, selector[1], gjson.GetBytes(api.Requests("POST /v1/validate")[i].Body, selector[0]).Str)
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"log"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/tidwall/gjson"
@@ -21,7 +22,7 @@ const maxFrameBytes = 32 << 20
 // is answered with an error, so that its sender does not wait.
 type frames struct {
 	in      *bufio.Reader
-	out     io.Writer
+	out     *lockedWriter
 	pending []byte
 	ended   atomic.Bool
 }
@@ -31,6 +32,7 @@ func (f *frames) Read(p []byte) (int, error) {
 		line, whole, err := f.readLine()
 		if len(line) == 0 && err != nil {
 			f.ended.Store(errors.Is(err, io.EOF))
+			f.linger()
 			return 0, err
 		}
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
@@ -42,11 +44,23 @@ func (f *frames) Read(p []byte) (int, error) {
 			f.refuse(line, "the line is not a JSON-RPC 2.0 message")
 		default:
 			f.pending = append(line, '\n')
+			// A subscription is answered only when it ends.
+			if id, method := gjson.GetBytes(line, "id"), gjson.GetBytes(line, "method").Str; id.Exists() && method != "" && method != "subscriptions/listen" {
+				f.out.unanswered.Store(id.String(), true)
+			}
 		}
 	}
 	n := copy(p, f.pending)
 	f.pending = f.pending[n:]
 	return n, nil
+}
+
+// linger gives requests a moment to be answered before the end of input cancels
+// them, so that a script can pipe in a few lines and read the answers.
+func (f *frames) linger() {
+	for deadline := time.Now().Add(2 * time.Second); time.Now().Before(deadline) && f.out.owes(); {
+		time.Sleep(5 * time.Millisecond)
+	}
 }
 
 func isMessage(line []byte) bool {
@@ -104,11 +118,23 @@ func requestID(line []byte) string {
 type lockedWriter struct {
 	mu  sync.Mutex
 	out io.Writer
+	// unanswered holds the ids of the requests that have been read.
+	unanswered sync.Map
+}
+
+func (w *lockedWriter) owes() bool {
+	for range w.unanswered.Range {
+		return true
+	}
+	return false
 }
 
 func (w *lockedWriter) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if !gjson.GetBytes(p, "method").Exists() {
+		defer w.unanswered.Delete(gjson.GetBytes(p, "id").String())
+	}
 	return w.out.Write(p)
 }
 

@@ -93,6 +93,12 @@ func TestAnOversizedRequestIsAnsweredAndTheNextIsServed(t *testing.T) {
 	assert.True(t, w.exchange(listTools).Get("result.tools").IsArray())
 }
 
+func TestRequestsPipedInBeforeTheEndOfInputAreAnswered(t *testing.T) {
+	var out bytes.Buffer
+	require.NoError(t, Serve(t.Context(), Config{}, strings.NewReader(listTools), &out))
+	assert.True(t, gjson.Get(out.String(), "result.tools").IsArray(), out.String())
+}
+
 func TestAPanicFailsOnlyItsCall(t *testing.T) {
 	w := newWire(t)
 	result := w.exchange(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"mthds_list_runs",` + modern + `}}`).Get("result")
