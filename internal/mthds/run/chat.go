@@ -86,6 +86,9 @@ func (c *call) request(ctx context.Context, q chat) (llm.Model, llm.Request, err
 		return nil, llm.Request{}, err
 	}
 	request := llm.Request{System: q.system, Messages: []llm.Message{llm.User(q.prompt, parts...)}, Settings: route.Settings}
+	if q.category == spec.CategoryJudgment {
+		request.Settings.Temperature = new(0.0) // the same evidence should get the same verdict
+	}
 	if inline, s := q.model, &request.Settings; inline != nil {
 		s.Temperature = cmp.Or(inline.Temperature, s.Temperature)
 		s.MaxTokens = cmp.Or(inline.MaxTokens, s.MaxTokens)

@@ -132,6 +132,7 @@ func TestAJudgeAsksAllAtOnceAndInventsNoProbability(t *testing.T) {
 	for _, part := range []string{"<mail>\nHelp\n</mail>", "- true: yes: Blocked", `- "pay": Money`, "- 1: Major: Data is lost"} {
 		assert.Contains(t, h.prompts()[0], part)
 	}
+	assert.Equal(t, new(0.0), h.requests[0].Settings.Temperature)
 	assert.Contains(t, h.requests[1].Messages[2].Text(), "harm must be from 0 to 1")
 
 	assert.Equal(t, `[true,"pay","Minor"]`, gjson.GetBytes((&host{dry: true}).run(t, library, `{"mail":"Help"}`).MainStuff, "[urgent.yes_no,team.choice,harm.label]").Raw)

@@ -3,7 +3,7 @@ package value
 import (
 	"bytes"
 	"encoding/json"
-	"math"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,6 +50,11 @@ func parseInputs(inputs json.RawMessage) (*template.Dict, error) {
 	if len(bytes.TrimSpace(inputs)) == 0 {
 		return &template.Dict{}, nil
 	}
+	for name, input := range gjson.ParseBytes(inputs).ForEach {
+		if err := checkLimits(name.Str, input.Raw); err != nil {
+			return nil, err
+		}
+	}
 	v, err := template.FromJSON(inputs)
 	if err != nil {
 		return nil, spec.Problemf(spec.InputInvalid, "The inputs cannot be read: %v.", err).Next("Give them as one JSON object.")
@@ -61,32 +66,44 @@ func parseInputs(inputs json.RawMessage) (*template.Dict, error) {
 	if !ok {
 		return nil, spec.Problemf(spec.InputInvalid, "The inputs must be an object, not %s.", describe(v)).Next("Give each input under its name.")
 	}
-	for name, input := range gjson.ParseBytes(inputs).ForEach {
-		if number := inexactNumber(input); number != "" {
-			return nil, spec.Problemf(spec.InputInvalid, "The input %s holds the number %s, which is too large to keep exactly.", Excerpt(name.Str), Excerpt(number)).
-				With("input", name.Str).At(spec.Location{Input: name.Str}).Next("Write it as a string.")
-		}
-	}
 	return given, nil
 }
 
-// inexactNumber returns the first number in v that is infinite, or whole and beyond both an int64 and a float64.
-func inexactNumber(v gjson.Result) string {
-	if v.IsArray() || v.IsObject() {
-		for _, inner := range v.ForEach {
-			if number := inexactNumber(inner); number != "" {
-				return number
+// maxNesting is how deep arrays and objects may be in an input.
+const maxNesting = 100
+
+// checkLimits refuses an input that is nested too deeply, or holds a number that would lose digits.
+// It leaves malformed JSON to the parser.
+func checkLimits(name, input string) error {
+	refuse := func(format string, args ...any) *spec.Problem {
+		return spec.Problemf(spec.InputInvalid, "The input %s %s.", Excerpt(name), fmt.Sprintf(format, args...)).With("input", name).At(spec.Location{Input: name})
+	}
+	tokens := json.NewDecoder(strings.NewReader(input))
+	tokens.UseNumber()
+	depth := 0
+	for token, err := tokens.Token(); err == nil; token, err = tokens.Token() {
+		switch token {
+		case json.Delim('['), json.Delim('{'):
+			if depth++; depth > maxNesting {
+				return refuse("is nested more than %d deep", maxNesting).Next("Flatten it.")
 			}
+		case json.Delim(']'), json.Delim('}'):
+			depth--
+		}
+		if number, ok := token.(json.Number); ok && !isExact(number) {
+			return refuse("holds the number %s, which is too large to keep exactly", Excerpt(string(number))).Next("Write it as a string.")
 		}
 	}
-	if v.Type != gjson.Number {
-		return ""
+	return nil
+}
+
+// isExact reports whether a number is finite and, if it is whole, keeps its digits in an int64 or a float64.
+func isExact(number json.Number) bool {
+	if _, err := number.Int64(); err == nil {
+		return true
 	}
-	_, err := strconv.ParseInt(v.Raw, 10, 64)
-	if math.IsInf(v.Num, 0) || err != nil && !strings.ContainsAny(v.Raw, ".eE") && strconv.FormatFloat(v.Num, 'f', -1, 64) != v.Raw {
-		return v.Raw
-	}
-	return ""
+	float, err := number.Float64()
+	return err == nil && (strings.ContainsAny(string(number), ".eE") || strconv.FormatFloat(float, 'f', -1, 64) == string(number))
 }
 
 func unexpectedInput(pipe *ir.Pipe, name string) error {

@@ -2,6 +2,7 @@ package value_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -57,6 +58,7 @@ func TestABadInputIsRefusedWithItsCause(t *testing.T) {
 		{"Date", `"02/01/2026"`, spec.InputInvalid, "a date such as"},
 		{"Time", `"24:00"`, spec.InputInvalid, "a time such as"},
 		{"JSON", `{"id":123456789012345678901}`, spec.InputInvalid, "too large to keep exactly"},
+		{"JSON", strings.Repeat(`{"a":`, 101) + "1" + strings.Repeat("}", 101), spec.InputInvalid, "nested more than 100 deep"},
 		{"Number", `1e999`, spec.InputInvalid, "too large"},
 		{"Rating", `{"level":-1}`, spec.InputInvalid, "x.level must be at least 0"},
 		{"Image", `{"url":"u","width":3}`, spec.InputInvalid, "both a width and a height"},
