@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"strings"
 
 	"github.com/pipelain/pipelain-mcp/bundle"
@@ -106,7 +105,6 @@ func savedID(runner spec.Runner, s Selector, method *bundle.Method) (string, err
 
 // linkedID reads which method of the runner's catalog a folder is linked to.
 func linkedID(runner spec.Runner, method *bundle.Method) (string, error) {
-	const path = ".pipelex/method.json"
 	refuse := func(reason, why string) (string, error) {
 		return "", spec.InvalidArgument("kind", reason, "Test files belong to a saved method, but %s.", why).
 			Next("Give the method_id in place of method_dir; or save the folder first; or leave kind out.")
@@ -115,22 +113,14 @@ func linkedID(runner spec.Runner, method *bundle.Method) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if _, err := dir.Stat("pipelex-method.json"); err == nil {
-		return refuse("legacy_link", "the folder's link has its old name, pipelex-method.json")
-	}
-	var link struct {
-		Host string `json:"api_host"`
-		ID   string `json:"method_id"`
-	}
-	switch data, err := dir.ReadFile(path, 1<<20); {
-	case errors.Is(err, fs.ErrNotExist):
+	link, err := bundle.ReadLink(dir)
+	switch fault, unusable := errors.AsType[*bundle.LinkError](err); {
+	case unusable:
+		return refuse(fault.Reason, fault.Error())
+	case link == nil:
 		return refuse("unlinked", "this folder has not been saved")
-	case err != nil || json.Unmarshal(data, &link) != nil:
-		return refuse("link_unreadable", path+" cannot be read")
-	case !spec.IsID(link.ID):
-		return refuse("link_damaged", path+" holds no method id")
-	case link.Host != runner.Identity().Host:
+	case !inCatalog(link, runner):
 		return refuse("linked_elsewhere", "this folder is linked to another catalog")
 	}
-	return link.ID, nil
+	return link.MethodID, nil
 }

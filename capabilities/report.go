@@ -3,9 +3,6 @@ package capabilities
 import (
 	"context"
 	"errors"
-	"io"
-	"net/http"
-	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -17,7 +14,7 @@ const (
 	reportName = "report.html"
 	// A report embeds this many of the output's images, of at most this size each.
 	maxReportImages     = 24
-	maxReportImageBytes = 4 << 20
+	maxReportImageBytes = 2 << 20
 )
 
 // reportOf returns the page that shows a run in any state. output is nil unless it completed.
@@ -57,22 +54,13 @@ func stepsOrProgress(ctx context.Context, runner spec.Runner, id string) ([]spec
 
 // reportImages fetches the pictures of an output. One that cannot be had is left to its URI in the output.
 func reportImages(ctx context.Context, runner spec.Runner, output gjson.Result) []page.Image {
-	refs := slices.DeleteFunc(storedRefs(output), func(ref *storedRef) bool { return !ref.mayBeImage() })
+	refs := imageCandidates(output)
+	refs = refs[:min(len(refs), maxReportImages)]
+	fetched, _ := fetchPictures(ctx, runner, refs, maxReportImageBytes)
 	var images []page.Image
-	for _, ref := range refs[:min(len(refs), maxReportImages)] {
-		resolved, err := runner.Resolve(ctx, []string{ref.uri})
-		if err != nil || resolved[0].Problem != nil {
-			continue
-		}
-		file, err := runner.Open(ctx, resolved[0])
-		if err != nil {
-			continue
-		}
-		data, err := io.ReadAll(io.LimitReader(file, maxReportImageBytes+1))
-		file.Close()
-		mediaType := http.DetectContentType(data)
-		if err == nil && len(data) <= maxReportImageBytes && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mediaType) {
-			images = append(images, page.Image{Name: ref.foundAt[0], MediaType: mediaType, Data: data})
+	for i, image := range fetched {
+		if image.Inlined {
+			images = append(images, page.Image{Name: refs[i].foundAt[0], MediaType: image.MimeType, Data: image.data})
 		}
 	}
 	return images

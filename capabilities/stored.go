@@ -3,6 +3,7 @@ package capabilities
 import (
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -32,6 +33,8 @@ type storedRef struct {
 	uri string
 	// foundAt holds the paths where it occurs, such as $.pages[2].scan.url.
 	foundAt []string
+	// keys are the member names and indexes that lead to the first of them.
+	keys []string
 	// text is set if it stands for a text and not a file.
 	text *StoredText
 }
@@ -40,27 +43,27 @@ type storedRef struct {
 func storedRefs(value gjson.Result) []*storedRef {
 	var refs []*storedRef
 	byURI := map[string]*storedRef{}
-	var visit func(value, parent gjson.Result, at position)
-	visit = func(value, parent gjson.Result, at position) {
+	var visit func(value, parent gjson.Result, at position, keys []string)
+	visit = func(value, parent gjson.Result, at position, keys []string) {
 		switch {
 		case value.Type == gjson.String && strings.HasPrefix(value.Str, spec.StorageScheme):
 			if byURI[value.Str] == nil {
-				byURI[value.Str] = &storedRef{uri: value.Str, text: storedText(value.Str, parent, at)}
+				byURI[value.Str] = &storedRef{uri: value.Str, keys: slices.Clone(keys), text: storedText(value.Str, parent, at)}
 				refs = append(refs, byURI[value.Str])
 			}
 			byURI[value.Str].foundAt = append(byURI[value.Str].foundAt, at.path)
 		case value.Type != gjson.JSON || !strings.Contains(value.Raw, strings.TrimRight(spec.StorageScheme, "/")):
 		case value.IsArray():
 			for i, item := range value.Array() {
-				visit(item, value, at.item(i))
+				visit(item, value, at.item(i), append(keys, strconv.Itoa(i)))
 			}
 		default:
 			for name, member := range value.ForEach {
-				visit(member, value, at.member(name.Str))
+				visit(member, value, at.member(name.Str), append(keys, name.Str))
 			}
 		}
 	}
-	visit(value, gjson.Result{}, position{path: "$"})
+	visit(value, gjson.Result{}, position{path: "$"}, nil)
 	return refs
 }
 

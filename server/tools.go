@@ -18,7 +18,15 @@ func tools() []tool {
 		runTool(),
 		runStatusTool(),
 		runResultsTool(),
+		showImagesTool(),
+		downloadArtifactsTool(),
 		listRunsTool(),
 		cancelRunTool(),
+
+		listMethodsTool(),
+		listFilesTool(),
+		saveMethodTool(),
+		getMethodTool(),
+		publishMethodTool(),
 	}
 }

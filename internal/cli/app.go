@@ -109,6 +109,9 @@ func forPerson(advice string) string {
 		"mthds_run", "`pipelain-mcp run`", "mthds_list_runs", "`pipelain-mcp runs`", "mthds_cancel_run", "`pipelain-mcp runs cancel`",
 		"mthds_validate", "`pipelain-mcp validate`", "mthds_inputs_template", "`pipelain-mcp inputs`", "mthds_fix", "`pipelain-mcp fix`",
 		"reuse_run_id", "--reuse-run-id", "max_calls", "--max-calls", "max_cost_usd", "--max-cost-usd", "dry_run", "--dry-run", "pipe_ref", "--pipe",
+		"mthds_save_method", "`pipelain-mcp save`", "mthds_get_method", "`pipelain-mcp get`", "mthds_list_methods", "`pipelain-mcp methods`",
+		"mthds_download_artifacts", "`pipelain-mcp runs download RUN_ID`", "Give method_id", "Give --method-id", "as_new", "--as-new",
+		"expected_updated_at", "--expected-updated-at", "with overwrite", "with --overwrite",
 	).Replace(advice)
 }
 

@@ -12,6 +12,7 @@ import (
 
 func logCommand(app *app) *cobra.Command {
 	var request capabilities.RunResultsRequest
+	var html bool
 	cmd := &cobra.Command{
 		Use:   "log [RUN_ID]",
 		Short: "Show each step of a run, with its prompts and replies",
@@ -26,6 +27,11 @@ func logCommand(app *app) *cobra.Command {
 					return app.report(ctx, list, false, func() { app.notef("There are no runs yet.") })
 				}
 				args = []string{list.Runs[0].RunID}
+			}
+			if html {
+				request := capabilities.DownloadRequest{RunArgument: capabilities.RunArgument{RunID: args[0]}}
+				result := capabilities.Call(ctx, app.workshop(), (*capabilities.Workshop).SaveReport, request)
+				return app.report(ctx, result, true, nil)
 			}
 			request.RunID = args[0]
 			result := capabilities.Call(ctx, app.workshop(), (*capabilities.Workshop).RunResults, request)
@@ -44,6 +50,8 @@ func logCommand(app *app) *cobra.Command {
 		},
 	}
 	request.Step = cmd.Flags().String("step", "*", "only this `STEP`: a pipe code or a path")
+	cmd.Flags().BoolVar(&html, "html", false, "write the run's report as a page, below runs/")
+	cmd.MarkFlagsMutuallyExclusive("html", "step")
 	return cmd
 }
 

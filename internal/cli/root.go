@@ -28,6 +28,11 @@ func commands(app *app) []*cobra.Command {
 		runsCommand(app),
 		logCommand(app),
 
+		saveCommand(app),
+		getCommand(app),
+		publishCommand(app),
+		methodsCommand(app),
+
 		loginCommand(app),
 		logoutCommand(app),
 		trustCommand(app),

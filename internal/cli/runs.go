@@ -22,7 +22,7 @@ func runsCommand(app *app) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:     "runs [RUN_ID]",
-		Short:   "List runs, show one, cancel one, or free old ones",
+		Short:   "List runs; show, download or cancel one; or free old ones",
 		Example: "  pipelain-mcp runs --state failed\n  pipelain-mcp runs RUN_ID --wait\n  pipelain-mcp runs cancel RUN_ID\n  pipelain-mcp runs --prune --older-than 7",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -57,7 +57,7 @@ func runsCommand(app *app) *cobra.Command {
 	for _, filter := range []string{"state", "method-id", "limit", "cursor"} {
 		cmd.MarkFlagsMutuallyExclusive("prune", filter)
 	}
-	cmd.AddCommand(cancelCommand(app))
+	cmd.AddCommand(cancelCommand(app), downloadCommand(app))
 	return cmd
 }
 

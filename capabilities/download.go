@@ -1,0 +1,265 @@
+package capabilities
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"html"
+	"io"
+	"io/fs"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/pipelain/pipelain-mcp/bundle"
+	"github.com/pipelain/pipelain-mcp/internal/confine"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+const (
+	maxDownloadFile int64 = 1 << 30
+	maxDownloadCall int64 = 4 << 30
+	downloadTime          = 120 * time.Second
+	maxFoundAt            = 8
+)
+
+// DownloadRequest holds the arguments of mthds_download_artifacts.
+type DownloadRequest struct {
+	RunArgument
+	Dir *string `json:"dir,omitempty" doc:"A folder in the workspace; default runs/<run_id>."`
+}
+
+// A Download is the result of mthds_download_artifacts.
+type Download struct {
+	Outcome
+	RunStanding
+	Scope     string     `json:"scope,omitempty"`
+	Output    *SavedFile `json:"output,omitempty"`
+	Texts     []Artifact `json:"texts,omitempty"`
+	Artifacts []Artifact `json:"artifacts,omitzero"`
+	// SavedPaths lists the output, then the texts, then the files.
+	SavedPaths []string `json:"saved_paths,omitempty"`
+	// The counts of what those lists have no room for. Entries that failed are the last to be left out.
+	TextsOmitted      int           `json:"texts_omitted,omitempty"`
+	ArtifactsOmitted  int           `json:"artifacts_omitted,omitempty"`
+	SavedPathsOmitted int           `json:"saved_paths_omitted,omitempty"`
+	AllSaved          *bool         `json:"all_saved,omitempty"`
+	Report            *SavedFile    `json:"report,omitempty"`
+	ReportError       *spec.Problem `json:"report_error,omitempty"`
+}
+
+// An Artifact says what became of one stored file or text of an output.
+type Artifact struct {
+	URI            string        `json:"uri"`
+	FoundAt        []string      `json:"found_at"`
+	FoundAtOmitted int           `json:"found_at_omitted,omitempty"`
+	Path           string        `json:"path,omitempty"`
+	ContentType    string        `json:"content_type,omitempty"`
+	MimeType       *string       `json:"mime_type,omitempty"`
+	Size           *int64        `json:"size,omitempty"`
+	Error          *spec.Problem `json:"error,omitempty"`
+}
+
+// DownloadArtifacts saves a completed run's output and its files, and the report of any run that has ended.
+func (w *Workshop) DownloadArtifacts(ctx context.Context, req DownloadRequest, res *Download) error {
+	run, err := w.takeRunFor(ctx, req, res)
+	if err != nil || res.State == StateRunning {
+		return err
+	}
+	folder, err := w.openRunFolder(ctx, req.Dir, run.ID)
+	if err != nil {
+		return err
+	}
+	defer folder.close()
+	if run.output != nil {
+		if err := w.saveOutput(ctx, folder, run, res); err != nil {
+			res.State = ""
+			return err
+		}
+	}
+	if res.Report, err = w.saveReport(ctx, folder, run); err != nil {
+		res.ReportError = w.trimProblem(spec.AsProblem(err))
+	} else {
+		res.Summary += fmt.Sprintf(" %s shows each step.", res.Report.Path)
+	}
+	return nil
+}
+
+// SaveReport writes only the report, of a run in any state.
+func (w *Workshop) SaveReport(ctx context.Context, req DownloadRequest, res *Download) error {
+	run, err := w.takeRunFor(ctx, req, res)
+	if err != nil {
+		return err
+	}
+	folder, err := w.openRunFolder(ctx, req.Dir, run.ID)
+	if err != nil {
+		return err
+	}
+	defer folder.close()
+	if res.Report, err = w.saveReport(ctx, folder, run); err == nil {
+		res.Summary, res.NextStep = fmt.Sprintf("Wrote %s.", res.Report.Path), "Open it in a browser."
+	}
+	return err
+}
+
+// takeRunFor refuses a bad dir before it reads the run.
+func (w *Workshop) takeRunFor(ctx context.Context, req DownloadRequest, res *Download) (*runInHand, error) {
+	if err := notBlank("dir", req.Dir); err != nil {
+		return nil, err
+	}
+	workspace, err := w.workspace(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if _, _, err := workspace.Locate("dir", valueOf(req.Dir)); err != nil {
+		return nil, err
+	}
+	return w.takeRun(ctx, req.RunArgument, &res.RunStanding, &res.Outcome)
+}
+
+// saveReport replaces only an earlier report of the same run.
+func (w *Workshop) saveReport(ctx context.Context, folder *runFolder, run *runInHand) (*SavedFile, error) {
+	report, err := w.reportOf(ctx, run.runner, run.Run, run.output)
+	if err != nil {
+		return nil, err
+	}
+	return folder.write(reportName, report, func(present []byte) bool {
+		return bytes.Contains(present, []byte(`<meta name="generator" content="pipelain-mcp report">`)) &&
+			bytes.Contains(present, []byte(" "+html.EscapeString(run.ID)+"</title>"))
+	})
+}
+
+func (w *Workshop) saveOutput(ctx context.Context, folder *runFolder, run *runInHand, res *Download) (err error) {
+	var indented bytes.Buffer
+	if err := json.Indent(&indented, run.output, "", "  "); err != nil {
+		return err
+	}
+	if res.Output, err = folder.write(outputStem+".json", append(indented.Bytes(), '\n'), nil); err != nil {
+		return err
+	}
+	res.Scope, res.SavedPaths = outputStem, []string{res.Output.Path}
+
+	var texts, files []*storedRef
+	for _, ref := range storedRefs(gjson.ParseBytes(run.output)) {
+		if ref.text != nil {
+			texts = append(texts, ref)
+		} else {
+			files = append(files, ref)
+		}
+	}
+	entries, err := saveStored(ctx, folder, run.runner, slices.Concat(texts, files))
+	if err != nil {
+		return err
+	}
+	for i, entry := range entries {
+		if entries[i].Error = w.trimProblem(entry.Error); entry.Error == nil {
+			res.SavedPaths = append(res.SavedPaths, entry.Path)
+		}
+	}
+	saved := len(res.SavedPaths) - 1
+	res.AllSaved = new(saved == len(entries))
+	res.Texts, res.TextsOmitted = fittingArtifacts(entries[:len(texts)], w.Bounds.share(4))
+	res.Artifacts, res.ArtifactsOmitted = fittingArtifacts(entries[len(texts):], w.Bounds.share(2))
+	res.SavedPaths, res.SavedPathsOmitted = fitting(res.SavedPaths, w.Bounds.share(4))
+
+	res.Summary, res.NextStep = fmt.Sprintf("Saved the output of run %s as %s", run.ID, res.Output.Path), ""
+	if saved > 0 {
+		res.Summary += ", with " + count(saved, "file") + " beside it"
+	}
+	if res.Summary += "."; !*res.AllSaved {
+		res.Summary += fmt.Sprintf(" %s could not be saved.", count(len(entries)-saved, "file"))
+		res.NextStep = "See the error of each entry that has no path."
+	}
+	return nil
+}
+
+func fittingArtifacts(entries []Artifact, room int) ([]Artifact, int) {
+	if _, omitted := fitting(entries, room); omitted == 0 {
+		return entries, 0
+	}
+	var failed, saved []Artifact
+	for _, entry := range entries {
+		if entry.Error != nil {
+			failed = append(failed, entry)
+		} else {
+			saved = append(saved, entry)
+		}
+	}
+	return fitting(slices.Concat(failed, saved), room)
+}
+
+// saveStored fetches files in parallel and then places them in order, so that their names do not depend on timing.
+func saveStored(ctx context.Context, folder *runFolder, runner spec.Runner, refs []*storedRef) ([]Artifact, error) {
+	entries, staged := make([]Artifact, len(refs)), make([]confine.Staged, len(refs))
+	var total atomic.Int64
+	err := eachStored(ctx, runner, refs, func(i int, file spec.ResolvedFile) {
+		ref := refs[i]
+		entries[i] = Artifact{URI: ref.uri, FoundAt: ref.foundAt[:min(len(ref.foundAt), maxFoundAt)], FoundAtOmitted: max(len(ref.foundAt)-maxFoundAt, 0)}
+		if ref.text != nil {
+			entries[i].MimeType = ref.text.MimeType
+		} else {
+			entries[i].ContentType = file.ContentType
+		}
+		var err error
+		if staged[i], err = stageStored(ctx, folder, runner, file, &total); err != nil {
+			entries[i].Error = spec.AsProblem(err)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := folder.stage.Sync(); err != nil {
+		return nil, bundle.WriteFailed(folder.shown, err)
+	}
+	for i, ref := range refs {
+		if entry := &entries[i]; entry.Error == nil {
+			if saved, err := folder.place(staged[i], stemOf(ref.keys)+ref.extension(entry.ContentType), nil); err != nil {
+				entry.Error = spec.AsProblem(err)
+			} else {
+				entry.Path, entry.Size = saved.Path, &saved.Size
+			}
+		}
+	}
+	return entries, nil
+}
+
+func stageStored(ctx context.Context, folder *runFolder, runner spec.Runner, file spec.ResolvedFile, total *atomic.Int64) (confine.Staged, error) {
+	ctx, cancel := context.WithTimeout(ctx, downloadTime)
+	defer cancel()
+	body, err := openStored(ctx, runner, file)
+	if err != nil {
+		return confine.Staged{}, err
+	}
+	defer body.Close()
+	staged, err := folder.stage.Add(&cappedReader{from: body, total: total}, 0)
+	if _, ofTheDisk := errors.AsType[*fs.PathError](err); ofTheDisk {
+		err = bundle.WriteFailed(folder.shown, err)
+	}
+	return staged, err
+}
+
+// A cappedReader fails once its file, or all the files of the call, pass their limit.
+type cappedReader struct {
+	from  io.Reader
+	read  int64
+	total *atomic.Int64
+}
+
+func (c *cappedReader) Read(into []byte) (int, error) {
+	n, err := c.from.Read(into)
+	c.read += int64(n)
+	exceeded := func(what string, limit int64) (int, error) {
+		return 0, spec.Problemf(spec.ClientDownloadLimitExceeded, "The download passes the %d GiB allowed for %s.", limit>>30, what).With("limit", limit)
+	}
+	switch {
+	case c.total.Add(int64(n)) > maxDownloadCall:
+		return exceeded("a call", maxDownloadCall)
+	case c.read > maxDownloadFile:
+		return exceeded("a file", maxDownloadFile)
+	}
+	return n, err
+}

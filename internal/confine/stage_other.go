@@ -1,0 +1,7 @@
+//go:build !linux
+
+package confine
+
+import "os"
+
+func syncFileSystem(*os.Root) bool { return false }
