@@ -3,6 +3,7 @@ package capabilities
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -26,7 +27,7 @@ type PageInfo struct {
 
 // ListRunsRequest holds the arguments of mthds_list_runs.
 type ListRunsRequest struct {
-	MethodID *string  `json:"method_id,omitempty" doc:"Only the runs of this saved method. The hosted runner needs it."`
+	MethodID *string  `json:"method_id,omitempty" doc:"Only the runs of this saved method. Hosted runs are listed only by it."`
 	State    RunState `json:"state,omitempty" enum:"running,completed,failed" doc:"Only runs in this state; failed includes cancelled."`
 	PageArguments
 }
@@ -36,6 +37,8 @@ type RunList struct {
 	Outcome
 	Runs []RunRow `json:"runs"`
 	PageInfo
+	// OnlyLocal marks a list of this machine's runs, given because the hosted runner cannot list its own.
+	OnlyLocal bool `json:"only_local,omitempty"`
 }
 
 // A RunRow is a run as a listing shows it.
@@ -67,6 +70,13 @@ func (w *Workshop) ListRuns(ctx context.Context, req ListRunsRequest, res *RunLi
 		return err
 	}
 	page, err := runner.ListRuns(ctx, query)
+	// This machine's runs stay findable after a login, although the hosted runner cannot list all of its own.
+	onlyLocal := errors.Is(err, spec.RuntimeUnsupported) && query.MethodID == "" && w.runner == spec.Hosted
+	if onlyLocal {
+		if runner, err = w.choose(ctx, spec.Subject{LinkHost: string(spec.Local)}); err == nil {
+			page, err = runner.ListRuns(ctx, query)
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -84,6 +94,11 @@ func (w *Workshop) ListRuns(ctx context.Context, req ListRunsRequest, res *RunLi
 	case len(res.Runs) == 0:
 		res.Summary, res.NextStep = "There are no such runs.", "mthds_run starts one."
 	}
+	if onlyLocal {
+		res.Summary += " Only this machine's runs were looked at: hosted runs are listed by method_id."
+		res.NextStep = "Give method_id to see hosted runs. " + res.NextStep
+	}
+	res.OnlyLocal = onlyLocal
 	return nil
 }
 

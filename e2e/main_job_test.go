@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pipelain/pipelain-mcp/internal/testkit"
+	"github.com/pipelain/pipelain-mcp/internal/testkit/fakeapi"
 )
 
 // inBothGenerations runs a test with a host of each generation of the protocol.
@@ -141,4 +142,18 @@ func TestModelsAreListedAndChecked(t *testing.T) {
 	assert.Equal(t, "resolved", known.Get("resolution").Str)
 	assert.Equal(t, "not_found", session.OK("mthds_models", `{"reference":"$no-such-preset"}`).Get("resolution").Str)
 	requireProblem(t, session.Call("mthds_models", `{"category":"doc_gen"}`), "client.argument_invalid/not_listed")
+}
+
+func TestLocalRunsCanStillBeFoundAndReadWithAKey(t *testing.T) {
+	user := newAuthor(t)
+	id := user.Connect().OK("mthds_run", `{"method_dir":"greet","inputs":{"who":"Ada"},"wait_seconds":120}`).Get("run_id").Str
+	session := user.Setenv(fakeapi.New(t, fakeapi.Options{}).Env()...).Connect()
+	list := session.OK("mthds_list_runs", `{}`)
+	assert.Equal(t, id, list.Get("runs.0.run_id").Str)
+	assert.Equal(t, "local", list.Get("runner").Str)
+	assert.Contains(t, list.Get("summary").Str, "hosted runs are listed by method_id")
+
+	hosted := session.OK("mthds_run", `{"method_dir":"greet","inputs":{"who":{"from_run":%q,"path":"text"}},"wait_seconds":120}`, id)
+	assert.Equal(t, "hosted", hosted.Get("runner").Str)
+	assert.Equal(t, "COMPLETED", hosted.Get("run_status").Str)
 }

@@ -23,6 +23,9 @@ func logCommand(app *app) *cobra.Command {
 			if len(args) == 0 {
 				latest := capabilities.ListRunsRequest{PageArguments: capabilities.PageArguments{Limit: new(1)}}
 				list := capabilities.Call(ctx, app.workshop(), (*capabilities.Workshop).ListRuns, latest)
+				if list.OnlyLocal {
+					return usagef("give a RUN_ID: the hosted runner does not say which run is the latest")
+				}
 				if len(list.Runs) == 0 {
 					return app.report(ctx, list, false, func() { app.notef("There are no runs yet.") })
 				}

@@ -121,6 +121,9 @@ func (a *app) showRuns(list *capabilities.RunList) {
 	}
 	table.Flush()
 	a.printf("%s", &text)
+	if list.OnlyLocal {
+		a.notef("These are this machine's runs; --method-id lists hosted ones.")
+	}
 	if list.NextCursor != nil {
 		a.notef("There are more: add --cursor %s", *list.NextCursor)
 	}
