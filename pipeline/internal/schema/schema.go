@@ -1,0 +1,161 @@
+// Package schema derives JSON Schemas from Go types, and checks values against them.
+package schema
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// A Schema is a JSON Schema that is ready to judge values.
+type Schema struct {
+	JSON     json.RawMessage
+	resolved *jsonschema.Resolved
+}
+
+// Parse reads a schema. It fetches nothing, so a reference to another document is an error.
+func Parse(text json.RawMessage) (*Schema, error) {
+	var root jsonschema.Schema
+	if err := json.Unmarshal(text, &root); err != nil {
+		return nil, err
+	}
+	// The validator refuses every value under a dialect that it does not know by name.
+	if root.Schema != "" && !strings.Contains(root.Schema, "/draft/") {
+		root.Schema = "http://json-schema.org/draft-07/schema#"
+	} else {
+		root.Schema = ""
+	}
+	resolved, err := root.Resolve(nil)
+	if err != nil {
+		return nil, err
+	}
+	return &Schema{JSON: text, resolved: resolved}, nil
+}
+
+// Root returns the schema's tree, which must not be changed.
+func (s *Schema) Root() *jsonschema.Schema { return s.resolved.Schema() }
+
+// Check says why a value does not fit, or returns nil.
+func (s *Schema) Check(value json.RawMessage) error {
+	var instance any
+	if err := json.Unmarshal(value, &instance); err != nil {
+		return fmt.Errorf("it is not valid JSON: %w", err)
+	}
+	if err := s.resolved.Validate(instance); err != nil {
+		return errors.New(strings.TrimPrefix(err.Error(), "validating root: "))
+	}
+	return nil
+}
+
+var derived sync.Map // reflect.Type to *Schema
+
+// For returns the schema of a type.
+func For[T any]() (*Schema, error) {
+	t := reflect.TypeFor[T]()
+	if known, ok := derived.Load(t); ok {
+		return known.(*Schema), nil
+	}
+	root, err := jsonschema.ForType(pointee(t), &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[json.RawMessage](): {},
+		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
+	}})
+	if err != nil {
+		return nil, err
+	}
+	if err := refine(root, pointee(t)); err != nil {
+		return nil, err
+	}
+	text, err := json.Marshal(root)
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := root.Resolve(nil)
+	if err != nil {
+		return nil, err
+	}
+	schema := &Schema{JSON: text, resolved: resolved}
+	derived.Store(t, schema)
+	return schema, nil
+}
+
+// refine applies enum tags, and asks for an empty list where Go would allow null.
+func refine(s *jsonschema.Schema, t reflect.Type) error {
+	if s == nil {
+		return nil
+	}
+	if t.Kind() == reflect.Slice && slices.Contains(s.Types, "array") {
+		s.Type, s.Types = "array", nil
+	}
+	switch t = pointee(t); t.Kind() {
+	case reflect.Slice, reflect.Array:
+		return refine(s.Items, t.Elem())
+	case reflect.Map:
+		return refine(s.AdditionalProperties, t.Elem())
+	case reflect.Struct:
+		for _, field := range reflect.VisibleFields(t) {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			property := s.Properties[cmp.Or(name, field.Name)]
+			if property == nil || field.Anonymous || !field.IsExported() {
+				continue
+			}
+			if err := cmp.Or(refine(property, field.Type), enumerate(property, field)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func enumerate(s *jsonschema.Schema, field reflect.StructField) error {
+	choices, ok := field.Tag.Lookup("enum")
+	if !ok {
+		return nil
+	}
+	s = cmp.Or(s.Items, s)
+	if s.Type != "string" && !slices.Contains(s.Types, "string") {
+		return fmt.Errorf("field %s has an enum tag, which only strings and lists of them may have", field.Name)
+	}
+	for choice := range strings.SplitSeq(choices, ",") {
+		s.Enum = append(s.Enum, strings.TrimSpace(choice))
+	}
+	if slices.Contains(s.Types, "null") {
+		s.Enum = append(s.Enum, nil)
+	}
+	return nil
+}
+
+func pointee(t reflect.Type) reflect.Type {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t
+}
+
+// Decode reads a value that has passed [Schema.Check], and then calls [Validate].
+func Decode[T any](value json.RawMessage) (T, error) {
+	var decoded T
+	if err := json.Unmarshal(value, &decoded); err != nil {
+		return decoded, err
+	}
+	return decoded, Validate(&decoded)
+}
+
+// Validate calls the value's Validate method, if it has one.
+func Validate[T any](value *T) error {
+	if v := reflect.ValueOf(*value); v.Kind() == reflect.Pointer && v.IsNil() {
+		return nil
+	}
+	for _, candidate := range []any{value, *value} {
+		if validator, ok := candidate.(interface{ Validate() error }); ok {
+			return validator.Validate()
+		}
+	}
+	return nil
+}
