@@ -8,6 +8,7 @@ Name a method by method_dir (preferred), files, method_ref (an address) or metho
 // tools is the one list of tools. It feeds the server, the snapshots and docs/tools.md.
 func tools() []tool {
 	return []tool{
+		guideTool(),
 		validateTool(),
 		modelsTool(),
 		codegenTool(),

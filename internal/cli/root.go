@@ -20,6 +20,7 @@ import (
 func commands(app *app) []*cobra.Command {
 	return []*cobra.Command{
 		newCommand(app),
+		guideCommand(app),
 		validateCommand(app),
 		inputsCommand(app),
 		codegenCommand(app),
