@@ -23,7 +23,8 @@ type draftWrite struct {
 func (d draftWrite) create(ctx context.Context, name string) (*spec.SavedMethod, error) {
 	var intent *bundle.Intent
 	// Without knowing what the catalog held before, a twin could be taken for this method.
-	if before, err := d.runner.ListMethods(ctx, spec.MethodQuery{Paging: spec.Paging{Limit: 1}}); err == nil {
+	before, err := d.runner.ListMethods(ctx, spec.MethodQuery{Paging: spec.Paging{Limit: 5}})
+	if err == nil && (len(before.Items) > 0 || before.NextCursor == nil) {
 		intent = &bundle.Intent{Host: d.runner.Identity().Host, Files: d.files, Name: name}
 		if len(before.Items) > 0 {
 			intent.After = before.Items[0].CreatedAt
