@@ -26,9 +26,15 @@ const (
 // that it returns. The link is marked partial until every file is on the disk, which
 // stops a save; the same pull then completes the work.
 func (c *Checkout) Apply(p *Pull, tree *spec.Tree, link Link) (aside string, err error) {
-	if len(tree.Files()) == 0 && len(p.Remove) == 0 && sameLink(&link, c.Link) {
-		return "", c.Commit(link, p.sides.Wanted)
+	if len(tree.Files()) > 0 || len(p.Remove) > 0 || !sameLink(&link, c.Link) {
+		if aside, err = c.changeFiles(p, tree, link); err != nil {
+			return aside, err
+		}
 	}
+	return aside, c.Commit(link, p.sides.Wanted)
+}
+
+func (c *Checkout) changeFiles(p *Pull, tree *spec.Tree, link Link) (aside string, err error) {
 	stage, err := confine.NewStage(c.root, stageDir)
 	if err != nil {
 		return "", WriteFailed(stageDir, err)
@@ -68,7 +74,7 @@ func (c *Checkout) Apply(p *Pull, tree *spec.Tree, link Link) (aside string, err
 	for dir := range dirs {
 		confine.SyncDir(c.root, dir)
 	}
-	return aside, c.Commit(link, p.sides.Wanted)
+	return aside, nil
 }
 
 func (c *Checkout) stageFiles(stage *confine.Stage, p *Pull, files []spec.File) ([]confine.Staged, error) {
