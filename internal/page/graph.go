@@ -142,16 +142,20 @@ func (n *node) kind() string {
 
 func (n *node) name() string { return cmp.Or(shortName(n.use.PipeRef), n.use.From, n.use.Action) }
 
-// rule is the line that says how often the node runs, or how it chooses.
-func (n *node) rule() string {
-	use := n.use
-	if use.BatchOver == "" && n.pipe != nil && n.pipe.Arrangement == spec.ByChoice && len(n.pipe.Texts) > 0 {
-		return "on " + strings.Join(strings.Fields(n.pipe.Texts[0].Source), " ")
-	}
-	if use.BatchOver == "" {
+// repetition is the line that says what the node is repeated over, if anything.
+func (n *node) repetition() string {
+	if n.use.BatchOver == "" {
 		return ""
 	}
-	return "for each " + use.BatchAs + " in " + use.BatchOver
+	return "for each " + n.use.BatchAs + " in " + n.use.BatchOver
+}
+
+// test is the line that says what a condition chooses by. A template with statements is left to the panel.
+func (n *node) test() string {
+	if n.pipe == nil || n.pipe.Arrangement != spec.ByChoice || len(n.pipe.Texts) == 0 || strings.Contains(n.pipe.Texts[0].Source, "{%") {
+		return ""
+	}
+	return "on " + strings.Join(strings.Fields(n.pipe.Texts[0].Source), " ")
 }
 
 // outcome labels the way to a condition's target.

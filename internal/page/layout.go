@@ -41,7 +41,8 @@ func (n *node) eachLine(asFrame bool, scale float64, yield func(line)) {
 		emit("about", first, textCells)
 		emit("about", second, textCells)
 	}
-	emit("rule", n.rule(), codeCells)
+	emit("rule", n.repetition(), codeCells)
+	emit("rule", n.test(), codeCells)
 	if n.pipe != nil && !asFrame {
 		for i, input := range n.pipe.Inputs {
 			if left := len(n.pipe.Inputs) - i; i == maxInputs-1 && left > 1 {

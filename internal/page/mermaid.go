@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -34,15 +35,15 @@ func (m *mermaid) line(depth int, format string, args ...any) {
 }
 
 func (m *mermaid) node(depth int, n *node) {
-	title := n.name() + " (" + n.kind() + ")"
+	title := mermaidText(n.name()+" ("+n.kind()+")", n.repetition())
 	if len(n.children) == 0 {
-		m.line(depth, "n%d[%s]", n.id, mermaidText(title, n.rule()))
+		m.line(depth, "n%d[%s]", n.id, title)
 		return
 	}
-	m.line(depth, "subgraph n%d[%s]", n.id, mermaidText(title))
+	m.line(depth, "subgraph n%d[%s]", n.id, title)
 	m.line(depth+1, "direction TB")
-	if rule := n.rule(); rule != "" || n.pipe.Arrangement == spec.ByChoice {
-		m.line(depth+1, "rule%d{{%s}}", n.id, mermaidText(rule))
+	if n.pipe.Arrangement == spec.ByChoice {
+		m.line(depth+1, "rule%d{{%s}}", n.id, mermaidText(cmp.Or(n.test(), "choose")))
 	}
 	for i, child := range n.children {
 		m.node(depth+1, child)
