@@ -62,5 +62,7 @@ type File struct {
 	Name string
 	// MediaType is what the file's source claims, and may be empty.
 	MediaType string
-	Data      []byte
+	// Charset is the encoding that a web server has named, once it is parted from MediaType.
+	Charset string
+	Data    []byte
 }

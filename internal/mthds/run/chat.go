@@ -97,7 +97,7 @@ func (c *call) request(ctx context.Context, q chat) (llm.Model, llm.Request, err
 			s.Effort, s.ReasoningBudget = llm.Effort(inline.ReasoningEffort), inline.ReasoningBudget
 		}
 	}
-	return c.host.Model(c.site(), route), request, nil
+	return readingPDFs(c.host.Model(c.site(), route), route), request, nil
 }
 
 // canAskFor refuses a concept whose fields are hidden in code, since no model could be told them.

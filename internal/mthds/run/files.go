@@ -34,9 +34,9 @@ func readFile(ctx context.Context, host kind.Host, url string) (*kind.File, erro
 		return nil, err
 	}
 	file := *read
-	claimed, _, _ := mime.ParseMediaType(file.MediaType)
+	claimed, parameters, _ := mime.ParseMediaType(file.MediaType)
 	sniffed, _, _ := strings.Cut(http.DetectContentType(file.Data), ";")
-	file.MediaType = sniffed
+	file.MediaType, file.Charset = sniffed, parameters["charset"]
 	// Text, archives and unknown bytes may be many things, but not one of those that sniffing would know.
 	vague := strings.HasPrefix(sniffed, "text/") || sniffed == "application/zip" || sniffed == "application/octet-stream"
 	if vague && !slices.Contains([]string{"", "application/octet-stream", "image/png", "image/jpeg", "image/gif", "image/webp"}, claimed) {
@@ -82,19 +82,18 @@ func notAnImage(file *kind.File) error {
 func attach(ctx context.Context, host kind.Host, files value.Attachments) ([]llm.Part, error) {
 	var parts []llm.Part
 	for _, content := range slices.Concat(files.Images, files.Documents) {
-		file, err := readFile(ctx, host, content.Str("url"))
+		file, err := readSource(ctx, host, content)
 		if err != nil {
 			return nil, err
 		}
-		attached := &llm.File{Name: cmp.Or(content.Str("filename"), file.Name), MIME: file.MediaType, Data: file.Data}
-		switch {
-		case isImage(file):
-			parts = append(parts, llm.Part{Image: attached})
-		case content.Holds(ir.Image):
-			return nil, notAnImage(file)
-		default:
-			parts = append(parts, llm.Part{Document: attached})
+		if content.Holds(ir.Image) && !isImage(file.File) {
+			return nil, notAnImage(file.File)
 		}
+		part, err := file.part()
+		if err != nil {
+			return nil, file.problem(err)
+		}
+		parts = append(parts, part)
 	}
 	return parts, nil
 }

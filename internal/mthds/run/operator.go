@@ -37,6 +37,10 @@ func operatorOf(pipe *ir.Pipe) operator {
 		return imgGenOperator{body}
 	case *ir.Search:
 		return searchOperator{body}
+	case *ir.Extract:
+		return extractOperator{body, pipe.Inputs[0]}
+	case *ir.DocGen:
+		return docGenOperator{body, pipe}
 	case *ir.Func:
 		return funcOperator{}
 	case *ir.Signature:

@@ -13,6 +13,7 @@ import (
 	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/value"
+	"github.com/pipelain/pipelain-mcp/internal/testkit/pdfs"
 	"github.com/pipelain/pipelain-mcp/internal/testkit/providers"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm/anthropic"
@@ -62,7 +63,7 @@ func TestEveryRunnableCorpusMethodCompletesOnAStandIn(t *testing.T) {
 				draw:  openai.NewImageGenerator(configFor(server, "gpt-image-2")).GenerateImage,
 				files: map[string]kind.File{
 					"https://mock.invalid/sample.png": {Data: providers.Picture()},
-					"https://mock.invalid/sample.pdf": {Data: []byte("%PDF-1.7")},
+					"https://mock.invalid/sample.pdf": {Data: pdfs.Make(t, pdfs.Text("A sample"))},
 				},
 			}
 			_, err := h.execute(t.Context(), library, sampleInputs(t, library, true))

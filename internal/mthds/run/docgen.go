@@ -1,0 +1,234 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"unicode"
+
+	"github.com/pipelain/pipelain-mcp/internal/document"
+	"github.com/pipelain/pipelain-mcp/internal/document/browser"
+	"github.com/pipelain/pipelain-mcp/internal/document/docx"
+	"github.com/pipelain/pipelain-mcp/internal/document/pdfwrite"
+	"github.com/pipelain/pipelain-mcp/internal/kind"
+	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
+	"github.com/pipelain/pipelain-mcp/internal/mthds/template"
+	"github.com/pipelain/pipelain-mcp/internal/mthds/value"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+const useHosted = "run the method on the hosted runner, after `pipelain-mcp login`."
+
+type docGenOperator struct {
+	*ir.DocGen
+	pipe *ir.Pipe
+}
+
+func (o docGenOperator) prepare(_ context.Context, host kind.Host, _ ir.Spec) error {
+	switch {
+	case o.Format != "pdf" && o.Format != "docx":
+		return spec.Problemf(spec.RuntimeUnsupported, "The local runner writes pdf and docx, not %s.", o.Format).With("format", o.Format).Next("Change the format, or %s", useHosted)
+	case o.Format == "docx" && o.TemplateFile != "":
+		return o.checkWordTemplate()
+	case o.Template != nil && !host.DryRun():
+		if _, err := browser.Find(); err != nil {
+			return noBrowser("An HTML template is printed by a browser")
+		}
+	}
+	return needModel(host, spec.CategoryDocGen, o.Model)
+}
+
+func noBrowser(why string) error {
+	return spec.Problemf(spec.RuntimeUnsupported, "%s, and %v.", why, browser.ErrNotFound).Next("Install Chrome or Chromium, or %s", useHosted)
+}
+
+func (docGenOperator) leastCalls(ir.Spec) int { return 0 }
+
+func (o docGenOperator) run(c *call) (*value.Content, error) {
+	file := kind.File{Name: c.pipe.Code, MediaType: pdfType}
+	if o.Format == "docx" {
+		file.MediaType = docx.MediaType
+	}
+	if o.Filename != nil {
+		name, err := renderStrictly(o.Filename, c.scope())
+		if err != nil {
+			return nil, err
+		}
+		file.Name = cmp.Or(safeName(name, o.Format), file.Name)
+	}
+	file.Name += "." + o.Format
+	output := ir.One(c.pipe.Output.Concept)
+	if output.Concept.Open {
+		output.Concept = ir.Native(ir.Document)
+	}
+	return c.step("", func(ctx context.Context) (_ *value.Content, err error) {
+		if file.Data, err = o.write(ctx, c); err != nil {
+			return nil, unprintable(file.Name, spec.PipeOutputInvalid, err)
+		}
+		url, err := c.host.WriteFile(ctx, file)
+		if err != nil {
+			return nil, err
+		}
+		return contentOf(output, map[string]string{"url": url, "mime_type": file.MediaType, "filename": file.Name})
+	})
+}
+
+// unprintable names the file in what a package below document has found wrong with it.
+func unprintable(name string, code spec.Code, err error) error {
+	if fault, ok := errors.AsType[*document.Error](err); ok {
+		return spec.Problemf(code, "%s %s.", name, fault.Reason).With("file", name).Next("%s", fault.Advice)
+	}
+	return err
+}
+
+func renderStrictly(t *ir.Template, scope value.Scope) (string, error) {
+	env := value.Env(scope, ir.Style{})
+	env.Strict = true
+	return value.RenderEnv(t, env)
+}
+
+// safeName leaves letters, digits, _ and inner dots, with a dash for each run of anything else, and no extension.
+func safeName(name, extension string) string {
+	const maxBytes = 120
+	if cut := len(name) - len(extension) - 1; cut >= 0 && strings.EqualFold(name[cut:], "."+extension) {
+		name = name[:cut]
+	}
+	name = strings.Join(strings.FieldsFunc(name, func(r rune) bool {
+		return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) && r != '_' && r != '.'
+	}), "-")
+	return strings.Trim(strings.ToValidUTF8(name[:min(len(name), maxBytes)], ""), "-.")
+}
+
+func (o docGenOperator) write(ctx context.Context, c *call) ([]byte, error) {
+	if o.Format == "docx" && o.TemplateFile != "" {
+		return o.fillWordTemplate(c)
+	}
+	figures := o.figures(ctx, c)
+	if o.Template != nil {
+		markup, err := renderStrictly(o.Template, value.Seeded{Vars: figures.vars, Seed: c.Seed + c.Path})
+		if err != nil {
+			return nil, err
+		}
+		page := browser.Page{HTML: markup, Path: cmp.Or(o.TemplateFile, o.bundlePath()), Asset: o.asset, Images: figures.find}
+		pdf, err := printPage(ctx, c, page, "An HTML template is printed by a browser")
+		return pdf, cmp.Or(figures.err, err)
+	}
+	title, blocks, err := layOut(c.pipe, c.vars, figures.find)
+	if err := cmp.Or(figures.err, err); err != nil {
+		return nil, err
+	}
+	if o.Format == "docx" {
+		return docx.Write(blocks)
+	}
+	pdf, err := pdfwrite.Write(title, blocks)
+	if lacking, ok := errors.AsType[*pdfwrite.GlyphError](err); ok {
+		return printPage(ctx, c, browser.Page{HTML: document.ToHTML(title, blocks)}, "A browser must print it, since "+lacking.Error())
+	}
+	return pdf, err
+}
+
+func printPage(ctx context.Context, c *call, page browser.Page, why string) ([]byte, error) {
+	if c.host.DryRun() {
+		return pdfwrite.Write("", []document.Block{document.Plain("DRY RUN: a real run prints this document with a browser.")})
+	}
+	chrome, err := browser.Find()
+	if err != nil {
+		return nil, noBrowser(why)
+	}
+	pdf, err := chrome.Print(ctx, page)
+	if _, ofPage := errors.AsType[*document.Error](err); err != nil && !ofPage {
+		return nil, spec.Problemf(spec.RuntimeUnavailable, "The browser failed: %v.", err).Next("Check that it starts, or %s", useHosted)
+	}
+	return pdf, err
+}
+
+func (o docGenOperator) bundlePath() string {
+	return strings.TrimPrefix(o.pipe.Bundle.File.Path, o.pipe.Bundle.Library.Address+"/")
+}
+
+// asset returns a file of the method that the pipe belongs to.
+func (o docGenOperator) asset(path string) ([]byte, bool) {
+	file, found := o.pipe.Bundle.Library.Tree.File(path)
+	return file.Data, found
+}
+
+func (o docGenOperator) wordTemplate() (*docx.Template, error) {
+	data, _ := o.asset(o.TemplateFile)
+	word, err := docx.Open(data)
+	return word, unprintable(o.TemplateFile, spec.MethodTemplateInvalid, err)
+}
+
+// checkWordTemplate finds a mistyped tag before the steps that lead up to the document are paid for.
+func (o docGenOperator) checkWordTemplate() error {
+	word, err := o.wordTemplate()
+	if err != nil {
+		return err
+	}
+	for _, source := range word.Sources() {
+		if _, err := template.Parse(source, template.JinjaXML); err != nil {
+			return o.tagProblem(spec.MethodTemplateInvalid, source, err)
+		}
+	}
+	return nil
+}
+
+func (o docGenOperator) fillWordTemplate(c *call) ([]byte, error) {
+	word, err := o.wordTemplate()
+	if err != nil {
+		return nil, err
+	}
+	env := template.Env{Vars: map[string]template.Value{}, Strict: true, Seed: c.Seed + c.Path}
+	for name, content := range c.vars {
+		env.Vars[name] = plainData(content)
+	}
+	filled, err := word.Fill(func(source string) (text string, err error) {
+		parsed, err := template.Parse(source, template.JinjaXML)
+		if err == nil {
+			text, err = parsed.Render(env)
+		}
+		return text, o.tagProblem(spec.PipeTemplateRenderFailed, source, err)
+	})
+	return filled, unprintable(o.TemplateFile, spec.PipeTemplateRenderFailed, err)
+}
+
+// tagProblem quotes the tag, since a Word file has no lines to point to.
+func (o docGenOperator) tagProblem(code spec.Code, source string, err error) error {
+	failure, ok := errors.AsType[*template.Error](err)
+	if !ok {
+		return err
+	}
+	return spec.Problemf(code, "%s cannot be filled at %s: %s.", o.TemplateFile, value.Excerpt(docx.TagAt(source, failure.Offset)), strings.TrimSuffix(failure.Message, ".")).
+		With("file", o.TemplateFile).Next("Correct that tag in the Word file.")
+}
+
+// plainData is what a Word template reads: natives as scalars, structures as dicts and lists as lists.
+func plainData(v template.Value) template.Value {
+	dict := new(template.Dict)
+	switch v := v.(type) {
+	case template.List:
+		items := make(template.List, len(v))
+		for i, item := range v {
+			items[i] = plainData(item)
+		}
+		return items
+	case *value.Content:
+		if items, isList := v.Items(); isList {
+			return plainData(template.List(items))
+		}
+		switch v.Concept.Holds {
+		case ir.Text, ir.Markdown, ir.HTML, ir.Number, ir.YesNo, ir.Choice, ir.Rating, ir.Time, ir.JSON:
+			return v.Get(v.Concept.Fields[0].Name)
+		case ir.Date:
+			if v.Get("time") != template.Value(template.None{}) {
+				return template.String(v.String())
+			}
+			return v.Get("date")
+		}
+		for name, field := range v.All() {
+			dict.Set(name, plainData(field))
+		}
+		return dict
+	}
+	return v
+}
