@@ -3,6 +3,7 @@ package subprocess
 
 import (
 	"context"
+	"errors"
 	"os/exec"
 	"time"
 )
@@ -14,4 +15,21 @@ func Command(ctx context.Context, name string, args ...string) *exec.Cmd {
 	cmd.WaitDelay = time.Second // for a stray child that holds the output open
 	isolate(cmd)
 	return cmd
+}
+
+// Run runs a [Command] to its end, and then kills what it has left running.
+func Run(cmd *exec.Cmd) error {
+	err := cmd.Run()
+	Sweep(cmd)
+	if errors.Is(err, exec.ErrWaitDelay) {
+		return nil
+	}
+	return err
+}
+
+// Sweep kills what a [Command] that has just ended has left running.
+func Sweep(cmd *exec.Cmd) {
+	if cmd.Process != nil {
+		_ = cmd.Cancel() // there is usually nothing to kill
+	}
 }

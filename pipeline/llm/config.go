@@ -26,3 +26,11 @@ func (c Config) String() string { return "llm.Config{" + c.Model + "}" }
 
 // GoString is String, for the %#v verb.
 func (c Config) GoString() string { return c.String() }
+
+// A Driver makes the models of one wire format. Each provider's package has
+// one, for code that picks the provider from settings and must not import them all.
+type Driver struct {
+	// API names the format, and the package: "openai", "anthropic" or "gemini".
+	API string
+	New func(Config) Model
+}

@@ -51,3 +51,13 @@ type Source struct {
 	Title   string `json:"title,omitempty"`
 	Snippet string `json:"snippet,omitempty"`
 }
+
+// Chain returns a searcher that asks each of the searchers in turn, under the policy, until one answers.
+func Chain(policy llm.Policy, searchers ...Searcher) Searcher {
+	return Func(func(ctx context.Context, query Query) (*Result, error) {
+		result, _, err := llm.FirstOf(searchers, func(searcher Searcher) (*Result, error) {
+			return llm.Do(ctx, policy, func(ctx context.Context) (*Result, error) { return searcher.Search(ctx, query) })
+		})
+		return result, err
+	})
+}

@@ -21,6 +21,8 @@ const DefaultRounds = 30
 // mostMisses is how many answers [Loop.Check] may refuse.
 const mostMisses = 3
 
+const longestName = 64
+
 var (
 	// Stop ends a loop without an error, when a tool or [Loop.Handle] returns it.
 	Stop = errors.New("stop the tool loop") //nolint:revive,staticcheck // a signal, like fs.SkipAll
@@ -164,7 +166,7 @@ func (l Loop) definitions() ([]llm.Tool, error) {
 // ValidName reports whether every provider accepts a tool of that name: 1 to 64 ASCII letters, digits, _ and -.
 func ValidName(name string) bool {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-	return name != "" && len(name) <= 64 && strings.Trim(name, allowed) == ""
+	return name != "" && len(name) <= longestName && strings.Trim(name, allowed) == ""
 }
 
 // A modelRecord is how a model call ended.

@@ -19,6 +19,8 @@ import (
 type Tool struct {
 	Name        string
 	Description string
+	// Remote marks a server's tool, which gives way in [Open] to a local one of the same name.
+	Remote bool
 
 	schema *schema.Schema
 	run    Func

@@ -65,16 +65,11 @@ func (c *Connector) Images(ctx context.Context, route deck.Route) (llm.ImageGene
 
 // Searcher returns the route's searcher.
 func (c *Connector) Searcher(ctx context.Context, route deck.Route) (search.Searcher, error) {
-	searchers, err := connect(ctx, c, route, openSearch, c.AroundSearch)
+	searchers, err := connect(ctx, c, route, deck.Target.Searcher, c.AroundSearch)
 	if err != nil {
 		return nil, err
 	}
-	return search.Func(func(ctx context.Context, query search.Query) (*search.Result, error) {
-		result, _, err := llm.FirstOf(searchers, func(searcher search.Searcher) (*search.Result, error) {
-			return llm.Do(ctx, c.Policy, func(ctx context.Context) (*search.Result, error) { return searcher.Search(ctx, query) })
-		})
-		return result, err
-	}), nil
+	return search.Chain(c.Policy, searchers...), nil
 }
 
 // connect opens each of a route's targets, and wraps it in around if that is set.
@@ -85,7 +80,7 @@ func connect[T any](ctx context.Context, c *Connector, route deck.Route, open fu
 		if err != nil {
 			return nil, err
 		}
-		client, ok := open(target, llm.Config{Name: target.Provider, URL: target.URL, Model: target.Model, Key: key})
+		client, ok := open(target, target.Config(key))
 		if !ok {
 			return nil, spec.Problemf(spec.ModelCapabilityUnsupported, "%s cannot do this kind of work.", target).With("model", target.Model)
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/pipelain/pipelain-mcp/pipeline/llm/anthropic"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm/gemini"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm/openai"
-	"github.com/pipelain/pipelain-mcp/pipeline/search"
 )
 
 // openModel returns a target's model, priced, or false if its format has none.
@@ -46,31 +45,5 @@ func openImages(target deck.Target, config llm.Config) (llm.ImageGenerator, bool
 		}
 		response.Usage = target.Price.Charge(response.Usage)
 		return response, nil
-	}), true
-}
-
-func openSearch(target deck.Target, config llm.Config) (search.Searcher, bool) {
-	var searcher search.Searcher
-	switch target.API {
-	case deck.Linkup:
-		searcher = search.Linkup(config)
-	case deck.Exa:
-		searcher = search.Exa(config)
-	case deck.SearXNG:
-		searcher = search.SearXNG(config)
-	default:
-		return nil, false
-	}
-	return search.Func(func(ctx context.Context, query search.Query) (*search.Result, error) {
-		// Linkup's depth is its model, and sets the price.
-		if target.API == deck.Linkup {
-			query.Deep = target.Model == deck.LinkupDeep
-		}
-		result, err := searcher.Search(ctx, query)
-		if err != nil {
-			return nil, err
-		}
-		result.Usage = target.Price.Charge(result.Usage)
-		return result, nil
 	}), true
 }

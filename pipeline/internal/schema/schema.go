@@ -3,6 +3,7 @@ package schema
 
 import (
 	"cmp"
+	"encoding"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -18,6 +20,8 @@ import (
 type Schema struct {
 	JSON     json.RawMessage
 	resolved *jsonschema.Resolved
+	// derived means that values are decoded into a Go type, where a null is the same as an absent property.
+	derived bool
 }
 
 // Parse reads a schema. It fetches nothing, so a reference to another document is an error.
@@ -48,10 +52,33 @@ func (s *Schema) Check(value json.RawMessage) error {
 	if err := json.Unmarshal(value, &instance); err != nil {
 		return fmt.Errorf("it is not valid JSON: %w", err)
 	}
+	if s.derived {
+		dropOptionalNulls(s.Root(), instance)
+	}
 	if err := s.resolved.Validate(instance); err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "validating root: "))
 	}
 	return nil
+}
+
+// dropOptionalNulls removes the nulls by which models, in strict mode, leave a property out.
+func dropOptionalNulls(s *jsonschema.Schema, instance any) {
+	if s == nil {
+		return
+	}
+	switch instance := instance.(type) {
+	case []any:
+		for _, item := range instance {
+			dropOptionalNulls(s.Items, item)
+		}
+	case map[string]any:
+		for name, value := range instance {
+			if value == nil && s.Properties[name] != nil && !slices.Contains(s.Required, name) {
+				delete(instance, name)
+			}
+			dropOptionalNulls(cmp.Or(s.Properties[name], s.AdditionalProperties), value)
+		}
+	}
 }
 
 var derived sync.Map // reflect.Type to *Schema
@@ -65,6 +92,7 @@ func For[T any]() (*Schema, error) {
 	root, err := jsonschema.ForType(pointee(t), &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[json.RawMessage](): {},
 		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
+		reflect.TypeFor[time.Time]():       {Type: "string", Format: "date-time"},
 	}})
 	if err != nil {
 		return nil, err
@@ -80,14 +108,22 @@ func For[T any]() (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	schema := &Schema{JSON: text, resolved: resolved}
+	schema := &Schema{JSON: text, resolved: resolved, derived: true}
 	derived.Store(t, schema)
 	return schema, nil
 }
 
-// refine applies enum tags, and asks for an empty list where Go would allow null.
+// refine applies enum tags, asks for text where a type reads itself from text, and
+// for an empty list where Go would allow null.
 func refine(s *jsonschema.Schema, t reflect.Type) error {
 	if s == nil {
+		return nil
+	}
+	if p := reflect.PointerTo(pointee(t)); p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) && !p.Implements(reflect.TypeFor[json.Unmarshaler]()) {
+		*s = jsonschema.Schema{Type: "string", Description: s.Description}
+		if t.Kind() == reflect.Pointer {
+			s.Type, s.Types = "", []string{"null", "string"}
+		}
 		return nil
 	}
 	if t.Kind() == reflect.Slice && slices.Contains(s.Types, "array") {

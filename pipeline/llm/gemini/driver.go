@@ -1,0 +1,6 @@
+package gemini
+
+import "github.com/pipelain/pipelain-mcp/pipeline/llm"
+
+// Driver lets package models reach the providers that speak this format.
+var Driver = llm.Driver{API: "gemini", New: New}
