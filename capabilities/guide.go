@@ -22,6 +22,9 @@ type GuidePage struct {
 	Topics []GuideTopic `json:"topics,omitempty"`
 }
 
+// VerbatimMember implements [Verbatim].
+func (*GuidePage) VerbatimMember() string { return "text" }
+
 // A GuideTopic is one line of the guide's contents.
 type GuideTopic struct {
 	Name  string `json:"name"`

@@ -64,6 +64,11 @@ type Illustrated interface {
 	Pictures() []Picture
 }
 
+// Verbatim is implemented by a result with a member of many lines, which a text shows unescaped.
+type Verbatim interface {
+	VerbatimMember() string
+}
+
 // A Tool is a method of [Workshop]. It fills in its result as it goes, so what
 // it had done before an error is still reported.
 type Tool[Req, Res any] func(*Workshop, context.Context, Req, *Res) error

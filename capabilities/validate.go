@@ -93,4 +93,8 @@ func (w *Workshop) reportInvalid(verdict *spec.Verdict, findings *Findings, outc
 	if findings.ErrorsOmitted > 0 {
 		outcome.NextStep = fmt.Sprintf("Correct these errors, then validate again to see the other %d.", findings.ErrorsOmitted)
 	}
+	if verdict.Repairable {
+		outcome.Summary += " Some or all can be repaired with mthds_fix."
+		outcome.NextStep = "Call mthds_fix, then correct any errors that it leaves."
+	}
 }

@@ -16,7 +16,7 @@ import (
 // the structure, some only the text, and Codex drops images that come with a structure.
 func shape(result capabilities.Result) *mcp.CallToolResult {
 	structure := capabilities.Encode(result)
-	text := &mcp.TextContent{Text: resultText(result.Head(), gjson.ParseBytes(structure))}
+	text := &mcp.TextContent{Text: resultText(result, gjson.ParseBytes(structure))}
 	shaped := &mcp.CallToolResult{Content: []mcp.Content{text}, IsError: result.Head().Status == capabilities.Error}
 	if illustrated, ok := result.(capabilities.Illustrated); ok {
 		for _, picture := range illustrated.Pictures() {
@@ -36,7 +36,8 @@ func shape(result capabilities.Result) *mcp.CallToolResult {
 }
 
 // resultText gives the summary or the problem in words, and the other members as JSON.
-func resultText(outcome *capabilities.Outcome, structure gjson.Result) string {
+func resultText(result capabilities.Result, structure gjson.Result) string {
+	outcome := result.Head()
 	words := outcome.Summary
 	if outcome.Problem != nil {
 		words = capabilities.ProblemText(outcome.Problem)
@@ -45,7 +46,9 @@ func resultText(outcome *capabilities.Outcome, structure gjson.Result) string {
 	}
 	var members []string
 	for name, value := range structure.ForEach {
-		if !slices.Contains([]string{"summary", "next_step", "problem", "available_view_specs"}, name.Str) {
+		if verbatim, ok := result.(capabilities.Verbatim); ok && name.Str == verbatim.VerbatimMember() {
+			words += "\n\n" + strings.TrimSuffix(value.Str, "\n")
+		} else if !slices.Contains([]string{"summary", "next_step", "problem", "available_view_specs"}, name.Str) {
 			members = append(members, name.Raw+":"+value.Raw)
 		}
 	}

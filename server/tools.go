@@ -10,6 +10,7 @@ func tools() []tool {
 	return []tool{
 		guideTool(),
 		validateTool(),
+		fixTool(),
 		modelsTool(),
 		codegenTool(),
 

@@ -16,6 +16,8 @@ type Verdict struct {
 	IOMaps
 	// MethodVersion is what a catalog id resolved to.
 	MethodVersion Version `json:"-"`
+	// Repairable means that [Analyzer.Fix] would mend some of the errors.
+	Repairable bool `json:"-"`
 	// Describe builds the description of a method that was read on this machine. It is nil for any other.
 	Describe func() *Description `json:"-"`
 }

@@ -22,6 +22,7 @@ func commands(app *app) []*cobra.Command {
 		newCommand(app),
 		guideCommand(app),
 		validateCommand(app),
+		fixCommand(app),
 		inputsCommand(app),
 		codegenCommand(app),
 

@@ -41,7 +41,7 @@ func validateCommand(app *app) *cobra.Command {
 				result := capabilities.Call(cmd.Context(), app.workshop(paths...), (*capabilities.Workshop).Validate, request)
 				failure = cmp.Or(app.report(cmd.Context(), result, result.IsValid, func() {
 					app.showFindings(result.Findings, result.Method)
-					app.printf("%s", result.Summary)
+					app.printf("%s", forPerson(result.Summary))
 				}), failure)
 			}
 			return failure

@@ -9,6 +9,7 @@ import (
 	"github.com/pipelain/pipelain-mcp/internal/deck"
 	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/check"
+	"github.com/pipelain/pipelain-mcp/internal/mthds/fix"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/run"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/value"
@@ -31,25 +32,24 @@ func (Kind) Detect(tree *spec.Tree) bool {
 	})
 }
 
-func (k Kind) load(method spec.Method) (*check.Result, error) {
+func (k Kind) options(method spec.Method) (check.Options, error) {
 	if !k.Detect(method.Tree) {
-		return nil, spec.Problemf(spec.MethodPackageInvalid, "The method has no %s file.", check.Extension).
+		return check.Options{}, spec.Problemf(spec.MethodPackageInvalid, "The method has no %s file.", check.Extension).
 			With("reason", "no_bundle").Next("Name the folder that holds the method's %s files.", check.Extension)
 	}
 	models, err := deck.Load(k.Env)
-	if err != nil {
-		return nil, err
-	}
-	return check.Load(method, check.Options{Deck: models}), nil
+	return check.Options{Deck: models}, err
 }
 
 // Check implements [spec.Analyzer].
 func (k Kind) Check(_ context.Context, method spec.Method) (*spec.Analysis, error) {
-	result, err := k.load(method)
+	options, err := k.options(method)
 	if err != nil {
 		return nil, err
 	}
+	result := check.Load(method, options)
 	verdict, entry := verdictOf(result)
+	verdict.Repairable = fix.Applies(result, options)
 	if entry != nil {
 		verdict.IOMaps = value.IOMaps(entry)
 	}
@@ -57,17 +57,21 @@ func (k Kind) Check(_ context.Context, method spec.Method) (*spec.Analysis, erro
 }
 
 // Fix implements [spec.Analyzer].
-func (Kind) Fix(context.Context, spec.Method) (*spec.Repair, error) {
-	return nil, spec.Problemf(spec.RuntimeUnsupported, "MTHDS methods cannot be repaired automatically.").
-		Next("Make the changes that mthds_validate describes.")
+func (k Kind) Fix(ctx context.Context, method spec.Method) (*spec.Repair, error) {
+	options, err := k.options(method)
+	if err != nil {
+		return nil, err
+	}
+	return fix.Method(ctx, method, options)
 }
 
 // Load implements [kind.Kind].
 func (k Kind) Load(_ context.Context, method spec.Method) (kind.Program, error) {
-	result, err := k.load(method)
+	options, err := k.options(method)
 	if err != nil {
 		return nil, err
 	}
+	result := check.Load(method, options)
 	if len(result.Errors) > 0 {
 		first := result.Errors[0]
 		problem := spec.Problemf(spec.MethodInvalid, "The method is invalid: %s:%d: %s", first.Location.File, first.Location.Line, first.Detail)

@@ -23,8 +23,17 @@ func (h hosted) Validate(ctx context.Context, method spec.Method) (*spec.Verdict
 	verdict, err := h.Client.Validate(ctx, method)
 	if err == nil {
 		locate(ctx, h.analyzer, method, verdict.Errors, verdict.Warnings)
+		verdict.Repairable = !verdict.IsValid && h.canRepair(ctx, method)
 	}
 	return verdict, err
+}
+
+func (h hosted) canRepair(ctx context.Context, method spec.Method) bool {
+	if method.Tree == nil {
+		return false
+	}
+	analysis, err := h.analyzer.Check(ctx, method)
+	return err == nil && analysis.Verdict.Repairable
 }
 
 func (h hosted) PipeIO(ctx context.Context, method spec.Method, pipeRef string) (*spec.PipeIO, error) {
