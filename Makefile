@@ -3,9 +3,11 @@ export CGO_ENABLED := 0
 export GOFLAGS := $(sort $(shell go env GOFLAGS) -trimpath)
 
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+# Compiling GoReleaser takes minutes, so an installed one is preferred.
+GORELEASER ?= $(or $(shell command -v goreleaser),go run github.com/goreleaser/goreleaser/v2@v2.17.0)
 BENCH ?= .
 
-.PHONY: build test test-peers test-race lint bench
+.PHONY: build test test-peers test-race lint bench cross dist
 
 build:
 	go build -ldflags='-s -w' -o bin/pipelain-mcp ./cmd/pipelain-mcp
@@ -26,3 +28,13 @@ lint:
 
 bench:
 	go test -tags peers -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./bench
+
+# Compiles for every system that dist builds for.
+cross:
+	for os in linux darwin windows; do for arch in amd64 arm64; do \
+		GOOS=$$os GOARCH=$$arch go build -ldflags='-s -w' -o /dev/null ./cmd/pipelain-mcp || exit; \
+	done; done
+
+# Writes the archives to dist/. A clean checkout of a tag gets its version; any other is a snapshot.
+dist:
+	$(GORELEASER) release --clean --parallelism 1 --timeout 2h $(if $(filter $(shell git tag --points-at HEAD),$(shell git describe --tags --dirty 2>/dev/null)),,--snapshot)

@@ -86,6 +86,19 @@ func (w *Workspace) MethodOf(file string) (dir string, found bool) {
 	return dir, found
 }
 
+// Defines reports whether a file says what a method is, as opposed to being one that a method may use.
+func (w *Workspace) Defines(file string) bool {
+	name := filepath.Base(file)
+	return name == manifestName || !hidden(name) && makesMethod(name, func() []byte {
+		dir, rel, err := w.Locate("", file)
+		if err != nil {
+			return nil
+		}
+		data, _ := dir.ReadFile(rel, maxPeekBytes)
+		return data
+	})
+}
+
 func (w *Workspace) readGuarded(argument, label string, dir confine.Dir, limits spec.TreeLimits, needsMethod bool) (*spec.Tree, error) {
 	listed, done, err := list(argument, label, dir, limits, needsMethod)
 	if err != nil {

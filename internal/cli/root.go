@@ -39,6 +39,8 @@ func commands(app *app) []*cobra.Command {
 		logoutCommand(app),
 		trustCommand(app),
 		doctorCommand(app),
+		installCommand(app),
+		hookCommand(app),
 		versionCommand(app),
 		workCommand(app),
 	}

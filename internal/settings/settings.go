@@ -18,6 +18,9 @@ const (
 	PipelexHome      = "PIPELEX_HOME"
 	PipelexAppURL    = "PIPELEX_APP_URL"
 	PipelexAllowHTTP = "PIPELEX_MCP_ARTIFACTS_ALLOW_HTTP"
+	// PluginKey is the Pipelex key from the plugin's settings. It has a name of its own,
+	// since Claude Code passes a setting left blank as "", which would hide the shell's key.
+	PluginKey = "PIPELAIN_PLUGIN_KEY"
 )
 
 // The variables of the default model.

@@ -19,6 +19,7 @@ const Pipelex = "pipelex"
 
 const (
 	inEnvironment = "the environment"
+	inPlugin      = "the plugin's settings"
 	inKeyring     = "the system keyring"
 )
 
@@ -44,13 +45,17 @@ type Hosted struct {
 	BaseURLSource string
 }
 
-// Pipelex looks in the environment, then in the keyring if login put the key
-// there, then in the home file. A key that login saved and that is now out of
+// Pipelex looks in the plugin's settings, the environment, the keyring if login put the key
+// there, and then in the home file. A key that login saved and that is now out of
 // reach is an error, since going on without it would switch runners unasked.
 func (s Store) Pipelex(ctx context.Context) (Hosted, error) {
 	hosted := Hosted{BaseURL: apiclient.DefaultBaseURL}
 	if url := s.env.Get(settings.PipelexBaseURL); url != "" {
 		hosted.BaseURL, hosted.BaseURLSource = url, inEnvironment
+	}
+	if key := s.env.Get(settings.PluginKey); key != "" {
+		hosted.Key, hosted.KeySource = key, inPlugin
+		return hosted, nil
 	}
 	if key := s.env.Get(settings.PipelexAPIKey); key != "" {
 		hosted.Key, hosted.KeySource = key, inEnvironment

@@ -1,0 +1,22 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestNoticesCoverWhatIsLinkedOnEverySystem(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "new", "notices.txt")
+	t.Chdir("../..")
+	require.NoError(t, write(path))
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	for _, want := range []string{"gitleaks", "\nCopyright (c) 2019 Zachary Rice\n", "The Go Authors", "modernc.org/sqlite v", "danieljoos/wincred v", "godbus/dbus/v5 v"} {
+		assert.Contains(t, string(data), want)
+	}
+	assert.NotContains(t, string(data), "rogpeppe/go-internal v", "only tests use it")
+}
