@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -137,11 +138,15 @@ func newAgent(t *testing.T) agent {
 	return agent{user, t}
 }
 
-func (a agent) exec(dir string, command ...string) string {
-	a.t.Helper()
-	cmd := exec.Command("env", append(append([]string{"-i"}, a.Env...), append([]string{"timeout", "300"}, command...)...)...)
+func (a agent) command(dir string, words ...string) *exec.Cmd {
+	cmd := exec.Command("env", slices.Concat([]string{"-i"}, a.Env, []string{"timeout", "300"}, words)...)
 	cmd.Dir, cmd.Env = dir, []string{}
-	return testkit.Run(a.t, cmd)
+	return cmd
+}
+
+func (a agent) exec(dir string, words ...string) string {
+	a.t.Helper()
+	return testkit.Run(a.t, a.command(dir, words...))
 }
 
 func quoted(text string) string {
@@ -182,7 +187,15 @@ func (a agent) claude(server string, steps ...step) []string {
 // codex has Codex take the steps in code mode. It starts in the home folder, and -C names the project.
 func (a agent) codex(steps ...step) []string {
 	a.t.Helper()
-	model := &script{steps: steps}
+	model, options := a.codexModel(steps...)
+	a.exec(a.Home, slices.Concat([]string{"codex", "exec"}, options,
+		[]string{"-C", a.Workspace, "--skip-git-repo-check", "-s", "workspace-write", "--dangerously-bypass-hook-trust", "go"})...)
+	return model.sent(a.t)
+}
+
+// codexModel starts a scripted model, and returns the options that make Codex use it.
+func (a agent) codexModel(steps ...step) (model *script, options []string) {
+	model = &script{steps: steps}
 	origin := model.serve(a.t, "/v1/responses", func(id string, next *step) []string {
 		item := `{"type":"message","role":"assistant","content":[{"type":"output_text","text":"Done."}]}`
 		if next != nil {
@@ -205,7 +218,6 @@ func (a agent) codex(steps ...step) []string {
 		}
 	})
 	a.Setenv("SCRIPTED_KEY=dummy")
-	a.exec(a.Home, "codex", "exec", "-C", a.Workspace, "--skip-git-repo-check", "-s", "workspace-write", "--dangerously-bypass-hook-trust", "-c", "model_provider=scripted",
-		"-c", fmt.Sprintf(`model_providers.scripted={name="scripted",base_url=%q,wire_api="responses",env_key="SCRIPTED_KEY"}`, origin+"/v1"), "go")
-	return model.sent(a.t)
+	return model, []string{"-c", "model_provider=scripted",
+		"-c", fmt.Sprintf(`model_providers.scripted={name="scripted",base_url=%q,wire_api="responses",env_key="SCRIPTED_KEY"}`, origin+"/v1")}
 }

@@ -19,6 +19,7 @@ import (
 const (
 	pluginID     = "pipelain@pipelain"
 	claudeServer = "plugin_pipelain_pipelain"
+	runDownload  = `{"method_dir":"invoice","inputs":{"invoice":"~/Downloads/invoice.pdf"},"wait_seconds":120}`
 	invoicePDF   = "%PDF-1.4\n1 0 obj<</Type/Catalog>>endobj\ntrailer<</Root 1 0 R>>\n%%EOF\n"
 )
 
@@ -43,33 +44,39 @@ func (a agent) addToClaude(marketplace string, options ...string) {
 	a.exec(a.Home, append([]string{"claude", "plugin", "install", pluginID}, options...)...)
 }
 
-// addToCodex also approves runs beforehand, since nobody is there to be asked.
+// addToCodex also approves the tools beforehand, since nobody is there to be asked.
 func (a agent) addToCodex(marketplace string) {
 	testkit.WriteFiles(a.t, a.Home, map[string]string{
-		".codex/config.toml": `[plugins."` + pluginID + "\".mcp_servers.pipelain.tools.mthds_run]\napproval_mode = \"approve\"\n",
+		".codex/config.toml": `[plugins."` + pluginID + "\".mcp_servers.pipelain]\ndefault_tools_approval_mode = \"approve\"\n",
 	})
 	a.exec(a.Home, "codex", "plugin", "marketplace", "add", marketplace)
 	a.exec(a.Home, "codex", "plugin", "add", pluginID)
 }
 
-// mainJob designs the design skill's invoice method with a mistake, mends it, runs it on a PDF and saves it.
-func (a agent) mainJob(host func(...step) []string) {
-	t := a.t
-	reader := testkit.ScriptedModel(t, func(context.Context, testkit.ModelRequest) testkit.ModelReply {
+// invoiceJob gives the user an invoice, in the project and outside it, and a model that can read it.
+// The method is the design skill's.
+func invoiceJob(t *testing.T, user *testkit.User) (method string, reader *testkit.Model) {
+	t.Helper()
+	reader = testkit.ScriptedModel(t, func(context.Context, testkit.ModelRequest) testkit.ModelReply {
 		return testkit.ModelReply{Text: `{"supplier":"Zoë Paper Ltd","total":41.5,"currency":"EUR","line_items":[{"label":"Reams","quantity":5,"amount":41.5}]}`}
 	})
-	a.UseModel(reader.URL)
-	a.Write(map[string]string{"scans/invoice.pdf": invoicePDF})
-	testkit.WriteFiles(t, a.Home, map[string]string{"Downloads/invoice.pdf": invoicePDF})
+	user.UseModel(reader.URL).Write(map[string]string{"scans/invoice.pdf": invoicePDF})
+	testkit.WriteFiles(t, user.Home, map[string]string{"Downloads/invoice.pdf": invoicePDF})
+	return fence.FindStringSubmatch(skills(t)["design-method"])[3], reader
+}
+
+// mainJob writes the invoice method with a mistake, mends it, runs it on a PDF and saves it.
+func (a agent) mainJob(host func(...step) []string) {
+	t := a.t
+	method, reader := invoiceJob(t, a.User)
 	const right, wrong = `output      = "Invoice"`, `output      = "Invoyce"`
-	method := fence.FindStringSubmatch(skills(t)["design-method"])[3]
 	above, _, _ := strings.Cut(method, right)
 
 	sent := host(
 		step{path: "notes.md", text: "An unrelated file.\n"},
 		step{path: "invoice/main.mthds", text: strings.Replace(method, right, wrong, 1)},
 		step{path: "invoice/main.mthds", old: wrong, text: right},
-		step{tool: "mthds_run", arguments: `{"method_dir":"invoice","inputs":{"invoice":"~/Downloads/invoice.pdf"},"wait_seconds":120}`},
+		step{tool: "mthds_run", arguments: runDownload},
 		step{tool: "mthds_run", arguments: `{"method_dir":"invoice","inputs":{"invoice":"scans/invoice.pdf"},"wait_seconds":120}`},
 		step{tool: "mthds_save_method", arguments: `{"method_dir":"invoice","name":"Invoice reader"}`},
 	)
@@ -130,5 +137,17 @@ func TestPeerHostsTellOfAMissingProgram(t *testing.T) {
 		assert.Contains(t, a.claude(claudeServer)[0], "go install ./cmd/pipelain-mcp")
 		a.addToCodex(marketplace)
 		assert.Contains(t, a.codex()[0], "go install ./cmd/pipelain-mcp")
+	})
+}
+
+func TestPeerClaudeCodePassesTheKeySetting(t *testing.T) {
+	offline(t, func() {
+		a := newAgent(t)
+		origin, lastKey := keyTaker(t)
+		a.Setenv("PIPELEX_BASE_URL="+origin, "PIPELEX_API_KEY=of-the-shell")
+		a.addToClaude(a.marketplace(), "--config", "api_key=of-the-plugin")
+		a.goInstall()
+		assert.NotContains(t, strings.Join(a.claude(claudeServer, step{tool: "mthds_models", arguments: `{}`}), ""), "of-the-plugin")
+		assert.Equal(t, "of-the-plugin", lastKey())
 	})
 }

@@ -56,7 +56,8 @@ func TestCodexForwardsTheVariables(t *testing.T) {
 	assert.JSONEq(t, string(want), readJSON(t, codexManifest).Raw, "go test ./e2e/plugin -update")
 }
 
-func TestTheKeySettingComesFirstUnlessBlank(t *testing.T) {
+// keyTaker starts a run API that refuses every key, and remembers the last.
+func keyTaker(t *testing.T) (origin string, lastKey func() any) {
 	var bearer atomic.Value
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if key := r.Header.Get("Authorization"); key != "" {
@@ -64,11 +65,16 @@ func TestTheKeySettingComesFirstUnlessBlank(t *testing.T) {
 		}
 		w.WriteHeader(http.StatusUnauthorized)
 	}))
-	defer api.Close()
+	t.Cleanup(api.Close)
+	return api.URL, bearer.Load
+}
+
+func TestTheKeySettingComesFirstUnlessBlank(t *testing.T) {
+	origin, lastKey := keyTaker(t)
 	variable := readJSON(t, claudeManifest).Get("mcpServers.pipelain.env.@keys.0").Str
 	for setting, want := range map[string]string{"": "of-the-shell", "of-the-plugin": "of-the-plugin"} {
-		user := testkit.NewUser(t).Setenv("PIPELEX_BASE_URL="+api.URL, "PIPELEX_API_KEY=of-the-shell", variable+"="+setting)
+		user := testkit.NewUser(t).Setenv("PIPELEX_BASE_URL="+origin, "PIPELEX_API_KEY=of-the-shell", variable+"="+setting)
 		user.Connect().Call("mthds_models", `{}`)
-		assert.Equal(t, want, bearer.Load())
+		assert.Equal(t, want, lastKey())
 	}
 }
