@@ -39,7 +39,8 @@ func (s *Store) migrate(ctx context.Context, db *sql.DB) error {
 	if err != nil || version == len(names) {
 		return err
 	}
-	if _, err := db.ExecContext(ctx, `PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`); err != nil {
+	// Most of the store is files, and each page of one costs a system call.
+	if _, err := db.ExecContext(ctx, `PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`); err != nil {
 		return err
 	}
 	return transact(ctx, db, nil, func(tx Tx) error {
