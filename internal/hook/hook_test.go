@@ -134,21 +134,24 @@ func TestTheAgentMayBeInASubfolderOrBehindALink(t *testing.T) {
 // An analyzer stands for a kind of method that the hook knows nothing of.
 type analyzer struct {
 	spec.Analyzer
-	errors func() []spec.Item
+	errors func(*spec.Tree) []spec.Item
 }
 
-func (a analyzer) Check(context.Context, spec.Method) (*spec.Analysis, error) {
-	return &spec.Analysis{Verdict: &spec.Verdict{Errors: a.errors()}}, nil
+func (a analyzer) Check(_ context.Context, method spec.Method) (*spec.Analysis, error) {
+	return &spec.Analysis{Verdict: &spec.Verdict{Errors: a.errors(method.Tree)}}, nil
 }
 
 func TestAnyKindIsCoveredWithinTheHostsLimits(t *testing.T) {
-	content, headers := files{"m0/steps/one.md": "Do it", ".buildkite/pipeline.yml": "steps:"}, []string{}
+	content, headers := files{"above.mthds": valid, "m0/steps/one.md": "Do it", ".buildkite/pipeline.yml": "steps:"}, []string{}
 	for i := range 40 {
 		content[fmt.Sprintf("m%d/pipeline.yaml", i)] = "steps:"
 		headers = append(headers, fmt.Sprintf("*** Add File: m%d/pipeline.yaml", i))
 	}
 	p := newProject(t, content)
-	p.hook.Analyzer = analyzer{errors: func() (items []spec.Item) {
+	p.hook.Analyzer = analyzer{errors: func(tree *spec.Tree) (items []spec.Item) {
+		if _, found := tree.File("pipeline.yaml"); !found {
+			return nil
+		}
 		for line := range 500 {
 			items = append(items, spec.Item{Detail: strings.Repeat("é", 5000), Location: &spec.Location{File: "steps/one.md", Line: line + 1}})
 		}
@@ -166,7 +169,7 @@ func TestAnyKindIsCoveredWithinTheHostsLimits(t *testing.T) {
 
 func TestAPanicIsAnErrorThatTheModelNeverSees(t *testing.T) {
 	p := newProject(t, files{"a.mthds": valid})
-	p.hook.Analyzer = analyzer{errors: func() []spec.Item { panic("oops") }}
+	p.hook.Analyzer = analyzer{errors: func(*spec.Tree) []spec.Item { panic("oops") }}
 	var out strings.Builder
 	event := fmt.Sprintf(`{"cwd":%q,"tool_input":{"file_path":"a.mthds"}}`, p.Workspace)
 	assert.ErrorContains(t, p.hook.Run(t.Context(), strings.NewReader(event), &out), "oops")

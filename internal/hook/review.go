@@ -30,16 +30,15 @@ func (h Hook) review(ctx context.Context, e *edit) report {
 	if err != nil && e.defining {
 		return h.reviewRefused(ctx, e, spec.AsProblem(err))
 	}
-	// A subfolder's files may lean on those above them, and only look broken when read alone.
-	for dir := e.dir; len(best.errors) > 0; {
-		outer, found := e.workspace.MethodOf(dir)
-		if !found || exists(filepath.Join(dir, "METHODS.toml")) {
+	// A subfolder's .mthds files may lean on those above them, and only look broken when read alone.
+	for dir := e.dir; len(best.errors) > 0 && len(bundlesIn(dir)) > 0 && !exists(filepath.Join(dir, "METHODS.toml")); {
+		var found bool
+		if dir, found = e.workspace.MethodOf(dir); !found || len(bundlesIn(dir)) == 0 {
 			break
 		}
-		if whole, err := h.check(ctx, e, outer); err == nil && len(whole.errors) < len(best.errors) {
+		if whole, err := h.check(ctx, e, dir); err == nil && whole.dir != "" && len(whole.errors) < len(best.errors) {
 			best = whole
 		}
-		dir = outer
 	}
 	if !e.defining {
 		best.errors = slices.DeleteFunc(best.errors, func(item spec.Item) bool { return !e.concerns(best.dir, item) })
@@ -88,13 +87,7 @@ func (h Hook) reviewRefused(ctx context.Context, e *edit, refusal *spec.Problem)
 		}
 		return report{dir: e.dir, errors: own}
 	}
-	var items []bundle.Item
-	entries, _ := os.ReadDir(e.dir)
-	for _, entry := range entries {
-		if name := entry.Name(); filepath.Ext(name) == ".mthds" && name[0] != '.' {
-			items = append(items, bundle.Item{Path: new(filepath.Join(e.dir, name))})
-		}
-	}
+	items := bundlesIn(e.dir)
 	if !slices.ContainsFunc(items, func(item bundle.Item) bool { return slices.Contains(e.files, *item.Path) }) {
 		return report{}
 	}
@@ -105,6 +98,17 @@ func (h Hook) reviewRefused(ctx context.Context, e *edit, refusal *spec.Problem)
 	loose := h.judge(ctx, method)
 	loose.refusal = faults[0].Detail
 	return loose
+}
+
+// bundlesIn lists the .mthds files at the top of a folder.
+func bundlesIn(dir string) (items []bundle.Item) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if name := entry.Name(); filepath.Ext(name) == ".mthds" && name[0] != '.' {
+			items = append(items, bundle.Item{Path: new(filepath.Join(dir, name))})
+		}
+	}
+	return items
 }
 
 // holds reports whether an error of the method in dir is placed in an edited file.

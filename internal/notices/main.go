@@ -3,6 +3,7 @@
 package main
 
 import (
+	_ "embed"
 	"errors"
 	"fmt"
 	"log"
@@ -13,6 +14,11 @@ import (
 	"slices"
 	"strings"
 )
+
+// carried covers what modules hold under licences that are not at their top.
+//
+//go:embed carried.txt
+var carried string
 
 func main() {
 	if len(os.Args) != 2 {
@@ -38,6 +44,7 @@ func write(path string) error {
 		return err
 	}
 	section("The secret scanner's rules", rules)
+	section("Fonts and the PDF engine", carried)
 	for _, title := range slices.Sorted(maps.Keys(files)) {
 		body, err := os.ReadFile(files[title])
 		if err != nil {

@@ -15,7 +15,8 @@ func TestNoticesCoverWhatIsLinkedOnEverySystem(t *testing.T) {
 	require.NoError(t, write(path))
 	data, err := os.ReadFile(path)
 	require.NoError(t, err)
-	for _, want := range []string{"gitleaks", "\nCopyright (c) 2019 Zachary Rice\n", "The Go Authors", "modernc.org/sqlite v", "danieljoos/wincred v", "godbus/dbus/v5 v"} {
+	for _, want := range []string{"gitleaks", "\nCopyright (c) 2019 Zachary Rice\n", "The Go Authors", "PDFium Authors",
+		"modernc.org/sqlite v", "danieljoos/wincred v", "godbus/dbus/v5 v"} {
 		assert.Contains(t, string(data), want)
 	}
 	assert.NotContains(t, string(data), "rogpeppe/go-internal v", "only tests use it")
