@@ -86,6 +86,7 @@ var rules = [...]rule{
 	{building, (*pass).inputsSuitOperator},
 	{wiring, (*pass).outputSuitsOperator},
 	{wiring, (*pass).functionIsUsable},
+	{trying, (*pass).doesNotRecurse},
 	{wiring, (*pass).sequenceIsWired},
 	{wiring, (*pass).parallelIsWired},
 	{wiring, (*pass).conditionIsWired},
@@ -107,7 +108,7 @@ type pass struct {
 	facts    map[*ir.Pipe]*facts
 	// flawed holds the concepts that have a mistake, or are built from one that has.
 	flawed map[*ir.Concept]bool
-	// opaque holds those of which some fields cannot be known.
+	// opaque holds those that have no sample: some of their fields cannot be known, or they are too large.
 	opaque  map[*ir.Concept]bool
 	samples map[ir.Spec]*value.Content
 	// written holds every name that any step writes; resultsLost means that some could not be read.
@@ -152,6 +153,8 @@ type facts struct {
 	outputDoubt        *Diagnostic
 
 	depth int
+	// recursion is the error that it calls itself, from which any other in its wiring may follow.
+	recursion *Diagnostic
 	// writes are the names that it leaves in its caller's memory. With writesUnknown there may be more.
 	writes        map[string]slot
 	writesUnknown bool

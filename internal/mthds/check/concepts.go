@@ -20,11 +20,14 @@ func (p *pass) defineConcepts() {
 		}
 	}
 	p.phase = building
-	b := builder{pass: p, state: make(map[*ir.Concept]visitState, len(p.unit.Concepts))}
+	b := builder{pass: p, sizes: map[*ir.Concept]int{}, state: make(map[*ir.Concept]visitState, len(p.unit.Concepts))}
 	for _, concept := range p.unit.Concepts {
 		b.build(concept)
 	}
 	for _, concept := range p.unit.Concepts {
+		if p.flawed[concept] {
+			continue
+		}
 		p.adviseOnHints(concept.Src, ir.Type{Kind: spec.ShapeConcept, Concept: concept})
 		for _, field := range concept.Fields {
 			if concept.Refines == nil {
@@ -38,7 +41,12 @@ type builder struct {
 	*pass
 	state map[*ir.Concept]visitState
 	stack []string
+	// sizes bound the number of values in each concept's sample, which can double with each level.
+	sizes map[*ir.Concept]int
 }
+
+// maxSampleSize is the size from which a sample would take too long to render.
+const maxSampleSize = 20_000
 
 // build gives a concept its inherited fields, and cuts any cycle that it is in.
 func (b *builder) build(c *ir.Concept) {
@@ -64,7 +72,10 @@ func (b *builder) build(c *ir.Concept) {
 	case c.Fields == nil && !c.Open:
 		c.Fields, c.Holds = ir.Native(ir.Text).Fields, ir.Text
 	}
-	b.opaque[c] = b.opaque[c] || c.Open && c.Holds == ""
+	for _, field := range c.Fields {
+		b.sizes[c] = min(b.sizes[c]+1+2*b.sizes[field.Type.Element().Concept], maxSampleSize)
+	}
+	b.opaque[c] = b.opaque[c] || c.Open && c.Holds == "" || b.sizes[c] == maxSampleSize
 	b.state[c], b.stack = visited, b.stack[:len(b.stack)-1]
 }
 

@@ -15,6 +15,8 @@ import (
 // A Diagnostic is one error or warning, with what a repair needs to know.
 type Diagnostic struct {
 	spec.Item
+	// Underlying is set if Code is that of a consequence of the mistake; it is then the mistake's own.
+	Underlying spec.Code
 	// Pos is in Node, unless the likelier fault is in a declaration that disagrees with it.
 	Pos syntax.Pos
 	// Node is the key, value or table at fault. It is nil for bad TOML.
@@ -103,7 +105,10 @@ func fieldPath(node *syntax.Node) string {
 // error keeps the cause's place and advice, and takes the consequence's code.
 func (p *pass) report(d, cause *Diagnostic) *Diagnostic {
 	if d.Pipe != nil {
-		p.factsOf(d.Pipe).failed = true
+		f := p.factsOf(d.Pipe)
+		if f.failed = true; d.phase == wiring {
+			cause = cmp.Or(cause, f.recursion)
+		}
 	}
 	if cause == nil {
 		p.diagnostics = append(p.diagnostics, d)
@@ -111,8 +116,11 @@ func (p *pass) report(d, cause *Diagnostic) *Diagnostic {
 	}
 	if cmp.Or(cmp.Compare(d.phase, cause.phase), cmp.Compare(d.order, cause.order)) < 0 {
 		if d.Code != cause.Code {
-			cause.Code, cause.Params = d.Code, d.Params
-			cause.Detail += " As it stands: " + d.Detail
+			cause.Underlying, cause.Code = cmp.Or(cause.Underlying, cause.Code), d.Code
+			for name, param := range d.Params {
+				cause.with(name, param)
+			}
+			cause.Detail += " In consequence: " + d.Detail
 		}
 		cause.phase, cause.order = d.phase, d.order
 	}

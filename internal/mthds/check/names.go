@@ -126,7 +126,7 @@ func successors(retired string) words {
 		return "prompt"
 	case "system_prompt_template":
 		return "system_prompt"
-	case "llm", "ocr", "ocr_model", "img_gen", "imgg_handle", "llm_handle":
+	case "llm", "ocr", "ocr_model", "ocr_handle", "img_gen", "img_gen_handle", "imgg", "imgg_handle", "llm_handle":
 		return "model"
 	case "llm_to_structure":
 		return "model_to_structure"
@@ -140,7 +140,7 @@ func successors(retired string) words {
 		return "template"
 	case "default":
 		return "default_value"
-	case "PipeOcr":
+	case "PipeOcr", "PipeOCR":
 		return "PipeExtract"
 	case "PipeJinja2", "PipeTemplate":
 		return "PipeCompose"

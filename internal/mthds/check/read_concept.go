@@ -209,7 +209,7 @@ func (p *pass) checkDefault(field *ir.Field, t table) {
 	case declared == string(spec.ShapeConcept):
 		p.violation(given, "A concept field cannot have a default_value: remove it.").atKey()
 	case fitting != nil && !slices.Contains(fitting, given.Kind):
-		p.violation(given, "The default_value of a %s field must be %s, not %s: change one of the two.", declared, fitting[0], given.Kind)
+		p.violation(given, "With type = %q, default_value must be %s, not %s: change one of the two.", declared, fitting[0], given.Kind)
 	case stranger:
 		d := p.violation(given, "The default_value is not one of the choices: use one of %s.", listed(field.Type.Choices)).
 			suggest(p.near(given.Text, func() []string { return field.Type.Choices })...)
@@ -239,7 +239,7 @@ func (p *pass) fieldsHideNoType(c *ir.Concept) {
 			continue
 		}
 		if slices.ContainsFunc(c.Fields[i:], func(f *ir.Field) bool { return f.Type.Kind == kind || f.Type.Item != nil && f.Type.Item.Kind == kind }) {
-			p.errorf(spec.MethodConceptInvalid, field.Src, "A field cannot be named %q in a structure that has a %s there or after it, since Pipelex cannot build that: give it a longer name, such as start_%[1]s.", field.Name, kind).
+			p.errorf(spec.MethodConceptInvalid, field.Src, "Pipelex cannot build a field named %q when it, or a later field, is of type %s: give it a longer name, such as the_%[1]s.", field.Name, kind).
 				atKey().in(building)
 		}
 	}

@@ -55,7 +55,7 @@ func (p *pass) readSteps(node *syntax.Node, inSequence bool) (steps []*ir.Step) 
 		} else {
 			p.readCall(step, t, inSequence)
 		}
-		if t.strays || !isSnake(step.Result) && (t.get("result") != nil || !inSequence) {
+		if t.strays || !isSnake(step.Result) && (t.get("result") != nil || t.get("from") != nil || !inSequence) {
 			p.resultsLost, step.Call, step.From = true, &ir.Call{}, nil
 		}
 		if p.written[step.Result] = true; step.Result == mainStuff {

@@ -97,7 +97,7 @@ func (p *pass) resultsAreFields(pipe *ir.Pipe, parallel *ir.Parallel, results []
 		p.wrongOutput(nil, composite, `No branch gives the required fields %s of %s: add the branches, or make the output "Composite".`, listed(lacking), output.Code)
 		return false
 	}
-	sound := !f.partial
+	sound, escapes := !f.partial, map[string]*Diagnostic{}
 	for i, branch := range parallel.Branches {
 		field, result := output.Field(branch.Result), results[i]
 		if field == nil || !field.Required || result.Concept == nil {
@@ -113,7 +113,9 @@ func (p *pass) resultsAreFields(pipe *ir.Pipe, parallel *ir.Parallel, results []
 			p.blame(d, "", result.source, claim{ir.One(held), pipe, cmp.Or(field.Src, branch.Src)})
 		}
 		if d != nil {
-			p.report(d, result.doubt)
+			if d = p.report(d, cmp.Or(result.doubt, escapes[result.absentFrom])); result.absentFrom != "" {
+				escapes[result.absentFrom] = d
+			}
 			sound = false
 		}
 	}
@@ -251,7 +253,7 @@ func (p *pass) batchIsWired(pipe *ir.Pipe) {
 			wanting(ir.Many(list.Concept)).in(trying))
 	}
 	entered := m.enter(batch.Branch)
-	if f.writesUnknown = false; !entered || !isSnake(batch.ItemName) {
+	if f.writesUnknown = false; !entered || !isSnake(batch.ItemName) || pipe.Input(batch.ItemName) != nil {
 		return
 	}
 	callee := batch.Branch.Pipe
@@ -294,39 +296,5 @@ func (p *pass) adviseOnBatchInput(batch *ir.Batch, own *ir.Input, given ir.Spec,
 	if p.inputDoubt(callee, input.Name) == nil && p.tryWith(batch.Branch, input, given) {
 		p.warnf(spec.MethodInputConceptMismatch, own.Src, "%s takes %s as %q, but gets %q: change one of the two.", callee.Code, input.Name, input.In(domain), given.In(domain)).
 			with("input", own.Name)
-	}
-}
-
-// maxDepth is how deeply pipes may nest in a run.
-const maxDepth = 20
-
-// nestingIsBounded refuses recursion, since a dry run takes every outcome, and nesting that a run would refuse.
-func (p *pass) nestingIsBounded(pipe *ir.Pipe) {
-	f := p.factsOf(pipe)
-	batched := map[*ir.Call]int{}
-	for _, step := range pipe.Steps() {
-		if step.BatchOver != nil {
-			batched[step.Call] = 1
-		}
-	}
-	f.depth++
-	tooDeep := false
-	for _, call := range pipe.Calls() {
-		if call.Pipe == nil {
-			continue
-		}
-		callee := p.factsOf(call.Pipe)
-		if callee.state != visited {
-			p.errorf(spec.PipeStackOverflow, call.Src, "%s leads back to %s, and pipes cannot recurse: write the rounds out as steps, or use a batch.", call.Ref, pipe.Code).with("limit", maxDepth)
-			continue
-		}
-		f.depth = max(f.depth, callee.depth+1+batched[call])
-		if !tooDeep && f.depth > maxDepth && callee.depth <= maxDepth {
-			p.errorf(spec.PipeStackOverflow, call.Src, "Pipes nest more than %d deep from here: move some steps up into one sequence.", maxDepth).with("limit", maxDepth)
-		}
-		tooDeep = f.depth > maxDepth
-	}
-	if tooDeep { // passing every name up a long chain would take quadratic time
-		f.writes, f.writesUnknown = nil, true
 	}
 }

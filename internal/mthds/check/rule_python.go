@@ -75,9 +75,10 @@ func (m module) refuses(name string, output ir.Spec) string {
 	}
 	_, rest := m.statements[definitions[0]].defines("def")
 	parameters, returns, _ := strings.Cut(rest, ")->")
+	parameters, _, _ = strings.Cut(parameters, "):")
 	parameter, annotation, _ := strings.Cut(strings.Trim(parameters, "(,"), ":")
 	returns, _, _ = strings.Cut(returns, ":")
-	if class, _, _ := strings.Cut(annotation, ")"); parameter != "working_memory" || lastPart(class) != "WorkingMemory" || strings.Contains(class, ",") {
+	if parameter != "working_memory" || lastPart(annotation) != "WorkingMemory" || strings.Contains(annotation, ",") {
 		return name + " must take one parameter, working_memory: WorkingMemory: change it in " + m.path + "."
 	}
 	if output.Concept == nil {

@@ -131,9 +131,9 @@ func (p *pass) templateFault(source *ir.Template, fault template.Fault) *Diagnos
 	}
 	switch fault.Kind {
 	case template.KindUnknownFilter:
-		d.Suggestions = nearest.Names(fault.Name, template.Filters(source.Category))
+		d.suggest(nearest.Names(fault.Name, template.Filters(source.Category))...)
 	case template.KindUnknownTest:
-		d.Suggestions = nearest.Names(fault.Name, template.Tests())
+		d.suggest(nearest.Names(fault.Name, template.Tests())...)
 	}
 	return d
 }

@@ -102,7 +102,7 @@ func (p *pass) runsOnSamples(pipe *ir.Pipe) {
 
 // failed reports a pipe's failure on samples. A warning on the same line names its cause better, and becomes the error.
 func (p *pass) failed(pipe *ir.Pipe, problem *spec.Problem) *Diagnostic {
-	d := p.draft(problem.Code, pipe.Src, "%s", problem.Item().Detail)
+	d := p.draft(problem.Code, pipe.Src, "%s", detailOf(problem))
 	for name, param := range problem.Params {
 		d.Params[name] = param
 	}
@@ -244,7 +244,7 @@ func (p *pass) tryCombining(pipe *ir.Pipe, results []slot) {
 	}
 	if _, err := value.Combine(pipe, contents); err != nil {
 		problem := spec.AsProblem(err)
-		d := p.draft(problem.Code, outputNode(pipe), "%s", problem.Item().Detail).in(trying)
+		d := p.draft(problem.Code, outputNode(pipe), "%s", detailOf(problem)).in(trying)
 		for name, param := range problem.Params {
 			d.Params[name] = param
 		}
@@ -253,4 +253,12 @@ func (p *pass) tryCombining(pipe *ir.Pipe, results []slot) {
 		}
 		p.report(d, cause)
 	}
+}
+
+// detailOf returns a problem's detail, with its next step unless that is the stock one.
+func detailOf(problem *spec.Problem) string {
+	if problem.NextStep == spec.Problemf(problem.Code, "").NextStep {
+		return problem.Detail
+	}
+	return problem.Item().Detail
 }

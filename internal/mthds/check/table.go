@@ -28,10 +28,17 @@ const silentKeys words = "source pipe_category"
 // open reports the keys of node that are in none of the lists.
 func (p *pass) open(node *syntax.Node, what string, lists ...words) table {
 	t := table{p: p, node: node, what: what, strays: p.unit.damaged[node]}
+	var retired, others []*syntax.Node // a retired key has the first claim to its successor
 	for _, member := range node.Members() {
-		if slices.ContainsFunc(lists, func(list words) bool { return list.has(member.Key) }) {
-			continue
+		switch {
+		case slices.ContainsFunc(lists, func(list words) bool { return list.has(member.Key) }):
+		case successors(member.Key) != "":
+			retired = append(retired, member)
+		default:
+			others = append(others, member)
 		}
+	}
+	for _, member := range append(retired, others...) {
 		var all, free []string
 		for _, list := range lists {
 			all = append(all, slices.DeleteFunc(list.list(), silentKeys.has)...)

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,8 +20,8 @@ type use struct {
 	want ir.Spec
 	// reader names who reads it, for a sentence.
 	reader string
-	// also are other names that the author may have meant.
-	also []string
+	// results are the names in memory at that place.
+	results []string
 	// early means that a later step writes it.
 	early bool
 }
@@ -30,6 +31,8 @@ type tally struct {
 	pipe    *ir.Pipe
 	read    map[string]bool
 	missing []use
+	// excused holds the inputs that would be read but for an error elsewhere.
+	excused map[string]*Diagnostic
 }
 
 func newTally(pipe *ir.Pipe) *tally {
@@ -64,7 +67,9 @@ func (p *pass) settle(t *tally, strict bool) {
 	pipe, f := t.pipe, p.factsOf(t.pipe)
 	var unread []string
 	for _, input := range pipe.Inputs {
-		if !t.read[input.Name] && f.doubts[input.Name] == nil {
+		if cause := t.excused[input.Name]; cause != nil && !t.read[input.Name] {
+			p.report(p.draft(spec.MethodInputUnused, input.Src, "%s has no use for that input.", pipe.Code).with("variables", []string{input.Name}), cause)
+		} else if !t.read[input.Name] && f.doubts[input.Name] == nil {
 			unread = append(unread, input.Name)
 		}
 	}
@@ -91,11 +96,8 @@ func (p *pass) reportMissing(t *tally, unread []string) []string {
 	var plain []use // those that only need declaring
 	for _, u := range t.missing {
 		near := p.near(u.name, func() []string { return unread })
-		if len(near) == 0 && len(unread) == 1 && len(t.missing) == 1 && !u.early {
-			near = unread[:1]
-		}
 		if len(near) == 0 && !u.early {
-			near = p.near(u.name, func() []string { return append(pipe.InputNames(), u.also...) })
+			near = p.near(u.name, func() []string { return append(pipe.InputNames(), u.results...) })
 		}
 		switch {
 		case len(near) > 0:
@@ -107,6 +109,11 @@ func (p *pass) reportMissing(t *tally, unread []string) []string {
 			}
 		case u.early || f.doubts[u.name] != nil:
 			p.undeclared(pipe, []use{u})
+		case len(unread) == 1 && len(t.missing) == 1:
+			d := p.undeclared(pipe, []use{u})
+			d.Detail += " Nothing reads its input " + quoted(unread) + "."
+			f.doubt(unread[0], d)
+			unread = nil
 		default:
 			plain = append(plain, u)
 		}
@@ -138,6 +145,11 @@ func (p *pass) undeclared(pipe *ir.Pipe, uses []use, suggestions ...string) *Dia
 		first.reader, quoted(names), pipe.Code, listed(declarations))
 	if d.Needed = needed; first.early && suggestions == nil {
 		d = p.draft(spec.MethodInputUndeclared, first.node, "%s reads %q before a later step of %s writes it: move this step after that one.", first.reader, first.name, pipe.Code)
+	}
+	if len(suggestions) > 0 && pipe.Input(suggestions[0]) == nil {
+		d.Detail = fmt.Sprintf("%s reads %q, which is neither an input of %s nor an earlier result, though a step writes %q: make the two names agree.",
+			first.reader, first.name, pipe.Code, suggestions[0])
+		d.Suggestions, d.Needed, suggestions = suggestions, nil, nil
 	}
 	if _, isDocGen := pipe.Body.(*ir.DocGen); isDocGen {
 		d.Code = spec.MethodSchemaViolation
