@@ -3,7 +3,7 @@ package document
 import "strings"
 
 // A Block is a part of a formatted text: a [Heading], [Paragraph], [Code], [Quote],
-// [List], [Table], [Figure] or [Rule].
+// [List], [Table], [Figure], [Rule] or [PageBreak].
 type Block interface{ isBlock() }
 
 // A Span is text in one style. A line feed in it breaks the line.
@@ -66,6 +66,8 @@ type (
 	}
 	// A Rule is a line across the page.
 	Rule struct{}
+	// A PageBreak starts a new page.
+	PageBreak struct{}
 )
 
 func (Heading) isBlock()   {}
@@ -76,6 +78,7 @@ func (List) isBlock()      {}
 func (Table) isBlock()     {}
 func (Figure) isBlock()    {}
 func (Rule) isBlock()      {}
+func (PageBreak) isBlock() {}
 
 // Plain returns text with no style.
 func Plain(text string) Paragraph { return Paragraph{{Text: text}} }

@@ -68,6 +68,8 @@ func (w *htmlWriter) blocks(blocks []Block) {
 			fmt.Fprintf(w, `<figure><img src="data:image/%s;base64,%s">`, block.Format, base64.StdEncoding.EncodeToString(block.Data))
 			w.textElement("figcaption", "", Plain(block.Caption))
 			w.WriteString("</figure>")
+		case PageBreak:
+			w.WriteString(`<div style="break-after:page"></div>`)
 		case Rule:
 			w.WriteString("<hr>")
 		}

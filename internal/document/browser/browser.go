@@ -106,7 +106,7 @@ func flags(dir, proxy string) []string {
 
 // environment holds none of the user's keys. The home folder stays, for the user's fonts.
 func environment(dir string) []string {
-	env := []string{"XDG_CONFIG_HOME=" + dir}
+	env := []string{"XDG_CONFIG_HOME=" + filepath.Join(dir, "config")} // were the profile inside it, its cache would go in the home folder
 	for _, name := range []string{"PATH", "HOME", "LANG", "TMPDIR", "FONTCONFIG_FILE", "FONTCONFIG_PATH", "SystemRoot", "LocalAppData", "UserProfile", "TEMP", "TMP"} {
 		if value, set := os.LookupEnv(name); set {
 			env = append(env, name+"="+value)

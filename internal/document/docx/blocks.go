@@ -137,6 +137,8 @@ func (b builder) blocks(blocks []document.Block) (nodes []*node) {
 		case document.Figure:
 			nodes = append(nodes, b.newParagraph(nil, element("w:keepNext"), spacing(120, 60), val("w:jc", "center")).with(b.figure(block)),
 				b.withRun(element("w:i"), val("w:color", "667085")).newParagraph(document.Plain(block.Caption), val("w:jc", "center")))
+		case document.PageBreak:
+			nodes = append(nodes, element("w:p").with(element("w:r").with(element("w:br", "w:type", "page"))))
 		case document.Rule:
 			nodes = append(nodes, b.newParagraph(nil, element("w:pBdr").with(border("bottom", 4, "D0D5DD"))))
 		}

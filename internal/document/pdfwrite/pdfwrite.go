@@ -149,6 +149,8 @@ func (w *writer) blocks(blocks []document.Block) {
 			w.table(block)
 		case document.Figure:
 			w.figure(block)
+		case document.PageBreak:
+			w.newPage()
 		case document.Rule:
 			w.skip(12)
 			w.fill(w.left, w.take(0.5), w.width(), 0.5, hairline)

@@ -2,7 +2,6 @@ package run_test
 
 import (
 	"encoding/json"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -68,9 +67,6 @@ func TestEveryRunnableCorpusMethodCompletesAsADryRun(t *testing.T) {
 			library := load(t, filesIn(t, dir)...)
 			for _, optional := range []bool{true, false} {
 				result, err := (&host{dry: true}).execute(t.Context(), library, sampleInputs(t, library, optional))
-				if errors.Is(err, spec.RuntimeUnsupported) {
-					t.Skip(err)
-				}
 				require.NoError(t, err)
 				assert.True(t, json.Valid(result.MainStuff))
 			}

@@ -43,10 +43,8 @@ func operatorOf(pipe *ir.Pipe) operator {
 		return docGenOperator{body, pipe}
 	case *ir.Func:
 		return funcOperator{}
-	case *ir.Signature:
-		return signatureOperator{}
 	}
-	return unsupportedOperator{pipe.Body}
+	return signatureOperator{}
 }
 
 // step does an operator's I/O once, and records its content or its failure. An operator
@@ -122,13 +120,3 @@ func (signatureOperator) prepare(_ context.Context, host kind.Host, _ ir.Spec) e
 
 func (signatureOperator) leastCalls(ir.Spec) int              { return 0 }
 func (signatureOperator) run(c *call) (*value.Content, error) { return value.Sample(c.output()), nil }
-
-type unsupportedOperator struct{ body ir.Body }
-
-func (o unsupportedOperator) prepare(context.Context, kind.Host, ir.Spec) error { return o.problem() }
-func (unsupportedOperator) leastCalls(ir.Spec) int                              { return 0 }
-func (o unsupportedOperator) run(*call) (*value.Content, error)                 { return nil, o.problem() }
-
-func (o unsupportedOperator) problem() error {
-	return spec.Problemf(spec.RuntimeUnsupported, "The local runner has no %s.", o.body.Type()).Next("Run the method on the hosted runner, after `pipelain-mcp login`.")
-}

@@ -67,9 +67,6 @@ func TestEveryRunnableCorpusMethodCompletesOnAStandIn(t *testing.T) {
 				},
 			}
 			_, err := h.execute(t.Context(), library, sampleInputs(t, library, true))
-			if errors.Is(err, spec.RuntimeUnsupported) {
-				t.Skip(err)
-			}
 			if !errors.Is(err, spec.PipeConditionRefused) { // a method may be written to refuse the stand-in's words
 				assert.NoError(t, err)
 			}

@@ -71,7 +71,7 @@ func (r reference) conformance(t *testing.T) {
 	for _, path := range entries {
 		entry, err := os.ReadFile(path)
 		require.NoError(t, err)
-		if !bytes.Contains(entry, []byte(`tier = "offline"`)) || bytes.Contains(entry, []byte("operator.doc_gen")) {
+		if !bytes.Contains(entry, []byte(`tier = "offline"`)) {
 			continue
 		}
 		compared++
