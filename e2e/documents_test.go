@@ -63,7 +63,7 @@ func (r *reader) inputsFor(t *testing.T, dir string) string {
 	require.NoError(t, fs.WalkDir(os.DirFS(r.Workspace), dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && strings.HasSuffix(path, ".mthds") {
 			var source []byte
-			if source, err = os.ReadFile(filepath.Join(r.Workspace, path)); regexp.MustCompile(`"(native\.)?Image[\[\]\d?!]*"`).Match(source) {
+			if source, err = os.ReadFile(filepath.Join(r.Workspace, path)); regexp.MustCompile(`"(native\.)?(Image|Page|TextAndImages)[\[\]\d?!]*"`).Match(source) {
 				sample = "sample.png"
 			}
 		}
@@ -109,13 +109,13 @@ func TestDocuments(t *testing.T) {
 	r := newReader(t)
 	r.Write(map[string]string{"read/main.mthds": readingMethod})
 
-	t.Run("a scanned page is read by the model, and counted", func(*testing.T) {
+	t.Run("a scanned page is read by the model, and counted", func(t *testing.T) {
 		run := r.read("sample.pdf")
 		assert.Equal(t, "A typed page", run.Get("main_stuff.items.0.text_and_images.text.text").Str, run.Text)
 		assert.EqualValues(t, 1, run.Get("usage.calls").Int())
 	})
 
-	t.Run("2,000 pages are read", func(*testing.T) {
+	t.Run("2,000 pages are read", func(t *testing.T) {
 		pages := make([]pdfs.Page, 2000)
 		for i := range pages {
 			pages[i] = pdfs.Text(fmt.Sprint("Page ", i+1))
@@ -125,7 +125,7 @@ func TestDocuments(t *testing.T) {
 		assert.Equal(t, "Page 2000", last.Get("main_stuff").Str, last.Text)
 	})
 
-	t.Run("a file that cannot be read is named", func(*testing.T) {
+	t.Run("a file that cannot be read is named", func(t *testing.T) {
 		for name, c := range map[string]struct{ data, says string }{
 			"locked.pdf": {string(pdfs.Make(t, pdfs.Locked("x"))), "is encrypted"},
 			"cut.pdf":    {string(pdfs.Make(t, nil)[:300]), "is cut short"},
@@ -136,7 +136,7 @@ func TestDocuments(t *testing.T) {
 		}
 	})
 
-	t.Run("a page on loopback is read only once its host is trusted", func(*testing.T) {
+	t.Run("a page on loopback is read only once its host is trusted", func(t *testing.T) {
 		var reached atomic.Int32
 		site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			reached.Add(1)
@@ -154,7 +154,7 @@ func TestDocuments(t *testing.T) {
 		assert.Equal(t, "# Чай\n\nSee [prices]("+site.URL+"/prices)", run.Get("main_stuff.items.0.text_and_images.text.text").Str, run.Text)
 	})
 
-	t.Run("the invoice example shows the model each row on one line", func(*testing.T) {
+	t.Run("the invoice example shows the model each row on one line", func(t *testing.T) {
 		r.Copy("invoice", testkit.Root(t, "examples", "invoice"))
 		run := r.session.OK("mthds_run", `{"method_dir":"invoice","inputs":{"document":"invoice/sample.pdf"},"wait_seconds":240}`)
 		prompt := r.session.OK("mthds_run_results", `{"run_id":%q,"step":"fill_invoice"}`, run.Get("run_id").Str).Get("steps.0.calls.0.prompt").Str

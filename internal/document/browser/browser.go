@@ -86,7 +86,7 @@ func (b *Browser) Print(ctx context.Context, page Page) ([]byte, error) {
 	case !bytes.HasSuffix(bytes.TrimSpace(pdf), []byte("%%EOF")):
 		return nil, fmt.Errorf("%s wrote no PDF: %s", b.program, lastWords(log, failure))
 	}
-	return pdf, nil
+	return pdf, checkGlyphs(pdf)
 }
 
 func flags(dir, proxy string) []string {
