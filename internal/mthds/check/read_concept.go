@@ -233,6 +233,9 @@ func (p *pass) hints(node *syntax.Node) map[string]string {
 func (p *pass) fieldsHideNoType(c *ir.Concept) {
 	for i, field := range c.Fields {
 		kind := spec.ShapeKind(field.Name)
+		if field.Name == "Field" && i+1 < len(c.Fields) {
+			p.errorf(spec.MethodConceptInvalid, field.Src, "Pipelex cannot build a structure with a field named Field before another: rename it.").atKey().in(building)
+		}
 		if words("str int float bool").has(field.Name) {
 			kind = spec.ShapeKind(successor(field.Name, fieldTypes))
 		} else if !words("date time datetime list dict").has(field.Name) {

@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
@@ -190,7 +189,7 @@ func (p *pass) mergeWrites(f *facts, calls []*ir.Call, skips []string, continues
 			f.writes[name] = held
 		}
 	}
-	for name, held := range maps.All(f.writes) {
+	for name, held := range f.writes {
 		held.sometimes = (continues || writers[name] < len(calls)) && !f.writesUnknown
 		f.writes[name] = held
 	}

@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -38,6 +39,9 @@ func (p *pass) try(pipe *ir.Pipe, other substitute) *spec.Problem {
 	templates := pipe.Templates()
 	_, isCompose := pipe.Body.(*ir.Compose)
 	if f := p.factsOf(pipe); len(templates) == 0 && !isCompose || f.failed || f.partial || f.vague {
+		return nil
+	}
+	if other.input == "" && pipe.Arrangement() == "" && !isCompose && onlyInsertsFields(pipe, templates) {
 		return nil
 	}
 	vars := make(value.Vars, len(pipe.Inputs))
@@ -80,6 +84,26 @@ func (p *pass) try(pipe *ir.Pipe, other substitute) *spec.Problem {
 	return spec.AsProblem(err)
 }
 
+// onlyInsertsFields reports whether templates hold no Jinja and read only declared
+// fields, as most do. Rendering them could show nothing new.
+func onlyInsertsFields(pipe *ir.Pipe, templates []*ir.Template) bool {
+	for _, t := range templates {
+		if strings.Contains(t.Src.Text, "{") {
+			return false
+		}
+		for _, read := range t.Analysis.Reads {
+			input := pipe.Input(read.Root)
+			if input == nil {
+				return false
+			}
+			if typ, _ := follow(input.Spec, read.Path); typ.Kind == spec.ShapeAny {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // runsOnSamples reports what fails when a pipe runs alone, and warns of faults in the branches that samples do not take.
 func (p *pass) runsOnSamples(pipe *ir.Pipe) {
 	var failure *Diagnostic
@@ -103,9 +127,7 @@ func (p *pass) runsOnSamples(pipe *ir.Pipe) {
 // failed reports a pipe's failure on samples. A warning on the same line names its cause better, and becomes the error.
 func (p *pass) failed(pipe *ir.Pipe, problem *spec.Problem) *Diagnostic {
 	d := p.draft(problem.Code, pipe.Src, "%s", detailOf(problem))
-	for name, param := range problem.Params {
-		d.Params[name] = param
-	}
+	maps.Copy(d.Params, problem.Params)
 	if templates := pipe.Templates(); pipe.Src.Has("construct") {
 		d.Node = pipe.Src.Get("construct")
 	} else if len(templates) > 0 {
@@ -245,9 +267,7 @@ func (p *pass) tryCombining(pipe *ir.Pipe, results []slot) {
 	if _, err := value.Combine(pipe, contents); err != nil {
 		problem := spec.AsProblem(err)
 		d := p.draft(problem.Code, outputNode(pipe), "%s", detailOf(problem)).in(trying)
-		for name, param := range problem.Params {
-			d.Params[name] = param
-		}
+		maps.Copy(d.Params, problem.Params)
 		if at := problem.Location; at != nil && at.Line > 0 {
 			d.Pos = d.Pos.File.Pos(at.Line, at.Column)
 		}
