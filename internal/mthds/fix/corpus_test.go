@@ -1,7 +1,6 @@
 package fix_test
 
 import (
-	"cmp"
 	"os"
 	"regexp"
 	"slices"
@@ -73,8 +72,8 @@ func TestNoRepairLosesAStepOrAWord(t *testing.T) {
 					assert.Contains(t, codesOf(before.Errors), left.Code, left.Detail)
 				}
 			}
-			if os.Getenv("SHOW") != "" && len(repair.Applied) > 0 {
-				t.Log("SHOW", c.Expected.Get("mutation").Str, len(after.Errors), c.Name, cmp.Or(repair.Applied[0].Detail), len(repair.Applied))
+			if mutation := c.Expected.Get("mutation").Str; strings.HasPrefix(mutation, "step") || strings.HasSuffix(mutation, "_typo") {
+				assert.Empty(t, repair.Applied, "a lost step or a misspelt name is never papered over")
 			}
 		})
 	}

@@ -92,9 +92,12 @@ func (d *draft) try(repairs []*repair) bool {
 	return true
 }
 
-// record places a repair at its first edit, in the file as it was given.
+// record places a repair at what it changes or, if it only adds, at its error, in the file as it was given.
 func (d *draft) record(repair *repair) spec.Item {
-	at := syntax.Pos{File: repair.edits[0].file, Offset: repair.edits[0].subject}
+	at := repair.cause.Pos
+	if first := repair.edits[0]; first.End > first.Start {
+		at = syntax.Pos{File: first.file, Offset: first.subject}
+	}
 	path := at.File.Path
 	for _, edits := range slices.Backward(d.history[path]) {
 		at = syntax.Pos{File: edits[0].file, Offset: unsplice(edits, at.Offset)}

@@ -110,7 +110,7 @@ func keySegments(statement *syntax.Node) (segments []syntax.Range) {
 	return segments
 }
 
-// renameKey gives a node a bare key wherever it is mentioned. A padded equals sign keeps its column.
+// renameKey gives a node a bare or dotted key wherever it is mentioned. A padded equals sign keeps its column.
 func renameKey(node *syntax.Node, key string) (edits []edit) {
 	for _, m := range mentions(node) {
 		rest := node.File.Text[m.End:]
@@ -132,13 +132,13 @@ func remove(node *syntax.Node) (edits []edit) {
 		if statement.Form == syntax.Header {
 			span = statement.Range
 		}
-		subject := span.Start
+		subject, kept := span.Start, commentsIn(statement)
 		if inBraces(statement) {
 			before := strings.TrimRight(text[:span.Start], " \t")
 			if after, found := strings.CutPrefix(strings.TrimLeft(text[span.End:], " \t\r\n"), ","); found {
 				span.End = len(text) - len(after)
 			} else if strings.HasSuffix(before, ",") {
-				edits = append(edits, edit{node.File, syntax.Range{Start: len(before) - 1, End: span.End}, "", subject})
+				edits = append(edits, edit{node.File, syntax.Range{Start: len(before) - 1, End: span.End}, kept, subject})
 				continue
 			}
 		}
@@ -147,9 +147,35 @@ func remove(node *syntax.Node) (edits []edit) {
 			span.Start -= len(indent)
 			span.End = len(text) - len(strings.TrimPrefix(strings.TrimPrefix(text[span.End:], "\r"), "\n"))
 		}
-		edits = append(edits, edit{node.File, span, "", subject})
+		edits = append(edits, edit{node.File, span, kept, subject})
 	}
 	return edits
+}
+
+// commentsIn returns the comments between the brackets or braces of a value, each ending a line.
+func commentsIn(value *syntax.Node) (comments string) {
+	if value.Form != syntax.Inline || value.Kind != syntax.Table && value.Kind != syntax.Array {
+		return ""
+	}
+	var inner []*syntax.Node
+	for _, item := range value.Items {
+		inner = append(inner, statements(item)...)
+	}
+	slices.SortFunc(inner, func(a, b *syntax.Node) int { return cmp.Compare(a.Entry.Start, b.Entry.Start) })
+	from := value.Range.Start
+	gap := func(to int) {
+		for line := range strings.Lines(value.File.Text[from:to]) {
+			if at := strings.IndexByte(line, '#'); at >= 0 {
+				comments += line[at:]
+			}
+		}
+	}
+	for _, item := range inner {
+		gap(item.Entry.Start)
+		comments, from = comments+commentsIn(item), item.Entry.End
+	}
+	gap(value.Range.End)
+	return comments
 }
 
 // inBraces reports whether a pair is written inside an inline table.

@@ -6,7 +6,6 @@
 package fix
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -136,19 +135,16 @@ func newRound(result *check.Result, options check.Options, aged map[string]bool)
 		for _, call := range pipe.Calls() {
 			r.sites[call.Pipe] = append(r.sites[call.Pipe], site{pipe, steps[call]})
 		}
-		aged[pipe.Ref()] = aged[pipe.Ref()] || cmp.Or(pipe.Src.Get("prompt_template"), pipe.Src.Get("pipe_map")) != nil
+		if slices.ContainsFunc([]string{"prompt_template", "pipe_map", "multiple_output", "nb_output"}, pipe.Src.Has) {
+			aged[pipe.Ref()] = true
+		}
 	}
 	for _, pipe := range library.Pipes {
-		if len(mains) > 0 && !mains[pipe] && r.sites[pipe] == nil && pipe.Origin == nil && !r.exported(pipe) {
+		if len(mains) > 0 && !mains[pipe] && r.sites[pipe] == nil && pipe.Origin == nil {
 			r.strays = append(r.strays, pipe)
 		}
 	}
 	return r
-}
-
-func (r *round) exported(pipe *ir.Pipe) bool {
-	manifest := r.Library.Manifest
-	return manifest != nil && slices.Contains(manifest.Exports[pipe.Bundle.Domain], pipe.Code)
 }
 
 // strayGives reports whether a pipe that nothing calls, other than self, gives the concept.

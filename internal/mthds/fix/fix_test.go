@@ -21,7 +21,10 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-var update = flag.Bool("update", false, "rewrite what each case expects")
+var (
+	update = flag.Bool("update", false, "rewrite what each case expects")
+	rounds = flag.Int("rounds", 100, "how many times each case is given further mistakes")
+)
 
 // eachCase calls test with the method of each archive. That is the files before
 // "report", which lists the repairs and the errors left; the changed files follow it.

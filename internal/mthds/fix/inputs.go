@@ -182,14 +182,14 @@ func (r *round) missingInput(d *check.Diagnostic) *repair {
 	return newRepair(edits, "Added the input %s = %s to %s, since a pipe that it calls needs it.", needed.Name, written, pipe.Code)
 }
 
-// hasLooseEnd reports whether a controller has a value that may be the needed one: written too late, or unread under another name.
+// hasLooseEnd reports whether a controller has a value that may be the needed one: written too late, unread, or under a near name.
 func hasLooseEnd(pipe *ir.Pipe, needed ir.Input, near []string) bool {
 	steps := pipe.Steps()
 	loose := func(name string, held ir.Spec) bool {
 		isRead := len(readersOf(pipe, name)) > 0 || len(reads(pipe, name)) > 0 || slices.ContainsFunc(steps, func(step *ir.Step) bool {
 			return slices.Index(step.BatchOver, name) == 0 || slices.Index(step.From, name) == 0
 		})
-		return !isRead && (slices.Contains(near, name) || held.IsList() == needed.IsList() && held.Concept.FitsStrictly(needed.Concept))
+		return (!isRead || slices.Contains(near, name)) && held.Concept.FitsStrictly(needed.Concept)
 	}
 	if slices.ContainsFunc(pipe.Inputs, func(input *ir.Input) bool { return loose(input.Name, input.Spec) }) {
 		return true

@@ -18,7 +18,7 @@ func (r *round) refinesList(d *check.Diagnostic) *repair {
 	if d.Pipe != nil || node.Key != "refines" || node.Kind != syntax.Array || len(node.Items) != 1 || node.Items[0].Kind != syntax.String {
 		return nil
 	}
-	return newRepair(replace(node.File, node.Range.Start, node.Range.End, source(node.Items[0])), "Wrote refines as a string.")
+	return newRepair(replace(node.File, node.Range.Start, node.Range.End, source(node.Items[0])+commentsIn(node)), "Wrote refines as a string.")
 }
 
 func (r *round) requiredWithDefault(d *check.Diagnostic) *repair {
@@ -104,20 +104,15 @@ func settingsInTemplate(pipe *syntax.Node) *repair {
 	if template == nil || template.Kind != syntax.String {
 		return nil
 	}
-	var edits []edit
-	settings := ""
+	edits := renameKey(template, "template.template")
 	for _, member := range pipe.Items {
 		if key := templateSetting(member.Key); key != "" {
-			if member.Form != syntax.Inline {
-				return nil
-			}
-			settings, edits = settings+key+" = "+source(member)+", ", append(edits, remove(member)...)
+			edits = append(edits, renameKey(member, "template."+key)...)
 		}
 	}
 	if !pipe.Has("template_category") && !pipe.Has("category") {
-		settings = `category = "basic", ` + settings
+		edits = append(edits, add(pipe, "template", "template.category", `"basic"`)...)
 	}
-	edits = slices.Concat(edits, insert(pipe.File, template.Range.Start, "{ "+settings+"template = "), insert(pipe.File, template.Range.End, " }"))
 	return newRepair(edits, "Moved the template's settings into a template table.")
 }
 

@@ -71,7 +71,7 @@ func (r *round) controllerOutput(d *check.Diagnostic) *repair {
 	case want.IsOptional() && !declared.IsOptional() && !r.mayBeAbsent(pipe):
 		return nil
 	case want.Concept == declared.Concept:
-		if blamedElsewhere(d) && !want.IsList() {
+		if blamedElsewhere(d) && !r.endsInOlderList(pipe) {
 			return nil
 		}
 	case blamedElsewhere(d) || r.strayGives(declared.Concept, pipe):
@@ -86,7 +86,16 @@ func (r *round) controllerOutput(d *check.Diagnostic) *repair {
 	return setOutput(pipe, want, "which is what it gives")
 }
 
-// givesEarlier reports whether a step before the last, or a branch of the last, gives a concept of the method's own.
+// endsInOlderList reports whether a sequence ends in a pipe that gave a list before outputs had brackets.
+func (r *round) endsInOlderList(sequence *ir.Pipe) bool {
+	var last *ir.Pipe
+	if calls := sequence.Calls(); len(calls) > 0 {
+		last = calls[len(calls)-1].Pipe
+	}
+	return last != nil && last.Output.IsList() && (r.aged[last.Ref()] || is[*ir.Extract](last))
+}
+
+// givesEarlier reports whether a step before the last, or a branch of the last, gives a concept.
 func givesEarlier(sequence *ir.Pipe, concept *ir.Concept) bool {
 	steps := sequence.Steps()
 	earlier, last := steps[:len(steps)-1], steps[len(steps)-1]

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pipelain/pipelain-mcp/internal/mthds/check"
@@ -98,11 +97,17 @@ func (r *round) sentImplicitly(pipe *ir.Pipe, path string) bool {
 // dottedInput does away with an input such as "page.page_view", by which older pipes named a field.
 func (r *round) dottedInput(d *check.Diagnostic) *repair {
 	pipe, node := d.Pipe, d.Node
-	if pipe == nil || node.Parent != pipe.Src.Get("inputs") || pipe.Input(node.Key) != nil {
+	if pipe == nil || !pipe.Src.Has("inputs") {
+		return nil
+	}
+	// page = { page_view = "Image" } is the same TOML as page.page_view = "Image".
+	if inputs := pipe.Src.Get("inputs"); node.Parent.Parent == inputs && !node.Parent.Has("concept") {
+		node = node.Parent
+	} else if node.Parent != inputs || pipe.Input(node.Key) != nil {
 		return nil
 	}
 	path, leaf := node.Key, node
-	for leaf.Form == syntax.Dotted && len(leaf.Items) == 1 {
+	for len(leaf.Members()) == 1 && !leaf.Has("concept") {
 		leaf = leaf.Items[0]
 		path += "." + leaf.Key
 	}
@@ -110,10 +115,15 @@ func (r *round) dottedInput(d *check.Diagnostic) *repair {
 	field, _, _ := strings.Cut(fields, ".")
 	var mended *repair
 	switch {
-	case pipe.Input(root) != nil || pipe.Arrangement() != "" && !is[*ir.Condition](pipe):
+	case node.Key != root && (pipe.Input(root) != nil || pipe.Arrangement() != "" && !is[*ir.Condition](pipe)):
 		mended = newRepair(removeInput(node), "Removed the input %s, which is a field of %s", path, root)
-	case leaf.Form == syntax.Inline && ir.Native(ir.Page).Field(field) != nil:
-		edits := replace(node.File, node.KeyRange.Start, leaf.Entry.End, root+" = "+strconv.Quote(string(ir.Page)))
+	case specNode(leaf).Kind != syntax.String || ir.Native(ir.Page).Field(field) == nil:
+		return nil
+	case leaf == node:
+		edits := slices.Concat(renameKey(node, root), setString(specNode(node), string(ir.Page)))
+		mended = newRepair(edits, "Declared %s as a Page, in place of %s", root, path)
+	case leaf.Parent == node && leaf.Kind == syntax.String:
+		edits := slices.Concat(renameKey(leaf, "concept"), setString(leaf, string(ir.Page)))
 		mended = newRepair(edits, "Declared %s as a Page, in place of %s", root, path)
 	default:
 		return nil

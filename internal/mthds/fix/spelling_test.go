@@ -3,6 +3,7 @@ package fix_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -119,4 +120,30 @@ func parse(t testing.TB, file spec.File) *syntax.Node {
 	parsed, mistakes := syntax.Parse(file.Path, string(file.Data))
 	require.Empty(t, mistakes, "%s", file.Data)
 	return parsed.Root
+}
+
+// Validation asks every invalid method for its repairs, so no mistake may trip them.
+func TestFurtherMistakesNeverBreakAFileOrTheFixedPoint(t *testing.T) {
+	value := regexp.MustCompile(`"[^"\n]+"|\[\{.*\}\]|\{[^{}\n]*\}|true|false`)
+	eachCase(t, func(t *testing.T, _ string, _ *txtar.Archive, tree *spec.Tree) {
+		for seed := range uint64(*rounds) {
+			s := speller{rand.New(rand.NewPCG(seed, 1))}
+			broken := mapFiles(tree, func(file spec.File) []byte {
+				values := append(value.FindAllString(string(file.Data), -1), "1", "[]", "{}", `""`, `"Text[3]"`, `"Page?"`)
+				text := value.ReplaceAllStringFunc(string(file.Data), func(old string) string {
+					if s.IntN(25) == 0 {
+						return s.pick(values...)
+					}
+					return old
+				})
+				lines := slices.DeleteFunc(strings.SplitAfter(text, "\n"), func(line string) bool { return strings.Contains(line, " = ") && s.IntN(40) == 0 })
+				return []byte(strings.Join(lines, ""))
+			})
+			before, after := load(broken), load(repaired(t, broken).Tree)
+			if len(before.Library.Bundles) == len(after.Library.Bundles) && !slices.Contains(codesOf(before.Errors), spec.MethodSyntax) {
+				assert.NotContains(t, codesOf(after.Errors), spec.MethodSyntax)
+			}
+			require.False(t, t.Failed(), "seed %d:\n%s", seed, broken.Files()[0].Data)
+		}
+	})
 }
