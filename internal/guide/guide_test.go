@@ -16,7 +16,7 @@ func TestFind(t *testing.T) {
 		{"", Essentials, true},
 		{" Concepts ", "concepts", true},
 		{"PipeBatch", "lists", true},
-		{"paralel", "parallel", false},
+		{"parallell", "parallel", false},
 		{"optional values", "optional", false},
 		{"../guide.go", Essentials, false},
 		{"zzzzzz", Essentials, false},

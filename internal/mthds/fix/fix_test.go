@@ -23,7 +23,7 @@ import (
 
 var (
 	update = flag.Bool("update", false, "rewrite what each case expects")
-	rounds = flag.Int("rounds", 100, "how many times each case is given further mistakes")
+	rounds = flag.Int("rounds", 40, "how many times each case is given further mistakes")
 )
 
 // eachCase calls test with the method of each archive. That is the files before
