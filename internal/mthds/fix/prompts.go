@@ -68,6 +68,12 @@ func names(pipe *ir.Pipe, path string) bool {
 
 // unread returns the inputs that an error says nothing reads.
 func unread(d *check.Diagnostic) (inputs []*ir.Input) {
+	if d.Underlying != "" { // its params are those of a consequence
+		if input := inputAt(d); input != nil && d.Underlying == spec.MethodInputUnused {
+			inputs = append(inputs, input)
+		}
+		return inputs
+	}
 	var variables []string
 	if d.Code != spec.MethodInputUnused || json.Unmarshal(d.Params["variables"], &variables) != nil {
 		return nil
