@@ -52,7 +52,7 @@ checksum:
   name_template: checksums.txt
 
 snapshot:
-  version_template: "{{ incpatch .Version }}-dev.{{ .ShortCommit }}"
+  version_template: "{{ incminor .Version }}-dev.{{ .ShortCommit }}"
 
 changelog:
   disable: true

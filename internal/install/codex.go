@@ -77,12 +77,12 @@ func forwardVariables(text string, servers *syntax.Node) (string, error) {
 			return splice(text, command.Range.End, command.Range.End, ", "+key+" = ["+strings.Join(missing, ", ")+"]"), nil
 		}
 	}
-	lines := "\n" + key + " = [\n"
+	lines := []string{"", key + " = ["}
 	for row := range slices.Chunk(missing, 5) {
-		lines += "  " + strings.Join(row, ", ") + ",\n"
+		lines = append(lines, "  "+strings.Join(row, ", ")+",")
 	}
 	end := command.Range.End + strings.IndexAny(text[command.Range.End:]+"\n", "\r\n")
-	return splice(text, end, end, lines+"]"), nil
+	return splice(text, end, end, strings.Join(append(lines, "]"), "\n")), nil
 }
 
 // addItem adds to an array or an inline table, at its start, where no comment or trailing comma is in the way.

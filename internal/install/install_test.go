@@ -71,6 +71,7 @@ func TestJSONKeepsAllElse(t *testing.T) {
 func TestJSONIsIndentedLikeItsNeighbours(t *testing.T) {
 	after, err := cursor.register("{\n\t\"mcpServers\": {\n\t\t\"b\": {} // mine\n\t}\n}\n", "/p")
 	require.NoError(t, err)
+	//nolint:testifylint // the layout is the point
 	assert.Equal(t, `{
 	"mcpServers": {
 		"b": {}, // mine

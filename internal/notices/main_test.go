@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -19,5 +20,6 @@ func TestNoticesCoverWhatIsLinkedOnEverySystem(t *testing.T) {
 		"modernc.org/sqlite v", "danieljoos/wincred v", "godbus/dbus/v5 v"} {
 		assert.Contains(t, string(data), want)
 	}
+	assert.True(t, utf8.Valid(data))
 	assert.NotContains(t, string(data), "rogpeppe/go-internal v", "only tests use it")
 }
