@@ -112,6 +112,7 @@ var catalog = []listing{
 	{spec.CategoryImgGen, "openai", "gpt-image-2.5-sunburst", llm.Price{Input: 8, Output: 30}},
 	{spec.CategoryImgGen, "openai", "gpt-image-2.5-flare", llm.Price{Input: 8, Output: 30}},
 	{spec.CategoryImgGen, "openai", "gpt-image-2", llm.Price{Input: 8, Output: 30}},
+	{spec.CategoryImgGen, "openai", "gpt-image-2-2026-04-21", llm.Price{Input: 8, Output: 30}},
 	{spec.CategoryImgGen, "openai", "gpt-image-1.5", llm.Price{Input: 8, Output: 32}},
 	{spec.CategoryImgGen, "openai", "gpt-image-1", llm.Price{Input: 10, Output: 40}},
 	{spec.CategoryImgGen, "openai", "gpt-image-1-mini", llm.Price{Input: 2.5, Output: 8}},

@@ -18,6 +18,7 @@ func (p *pass) defineConcepts() {
 		if slices.ContainsFunc(p.diagnostics[before:], func(d *Diagnostic) bool { return !d.warning }) {
 			p.flawed[concept] = true
 		}
+		p.descriptionIsQuotable(concept)
 	}
 	p.phase = building
 	b := builder{pass: p, sizes: map[*ir.Concept]int{}, state: make(map[*ir.Concept]visitState, len(p.unit.Concepts))}

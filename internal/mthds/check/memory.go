@@ -54,7 +54,8 @@ func (p *pass) newMemory(pipe *ir.Pipe) *memory {
 // fetch returns what a name holds. If it holds nothing, that is noted for settle, and the slot fits anything.
 func (m *memory) fetch(need use) slot {
 	held, found := m.slots[need.name]
-	if (!found && !(m.blind && (m.written[need.name] || m.resultsLost || m.root.incomplete)) || held.input != nil || held.sometimes) && m.note(need.name) {
+	mayBeThere := found || m.blind && (m.written[need.name] || m.resultsLost || m.root.incomplete)
+	if (!mayBeThere || held.input != nil || held.sometimes) && m.note(need.name) {
 		need.pos = need.node.Pos()
 		if len(m.missing) < suggestFor {
 			need.results = slices.Sorted(maps.Keys(m.slots))

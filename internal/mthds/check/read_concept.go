@@ -247,3 +247,31 @@ func (p *pass) fieldsHideNoType(c *ir.Concept) {
 		}
 	}
 }
+
+// descriptionIsQuotable refuses a description that the reference fails on, since
+// it puts the text between Python's triple quotes as it stands.
+func (p *pass) descriptionIsQuotable(c *ir.Concept) {
+	text := strings.NewReplacer(`\\`, "  ", `\"`, "  ").Replace(c.Description)
+	var fault string
+	switch {
+	case strings.Contains(text, `"""`):
+		fault = "holds three double quotes in a row: remove them"
+	case strings.HasSuffix(text, `\`), strings.HasSuffix(text, `"`) && !strings.HasSuffix(text, `""`):
+		fault = "ends in a double quote or a backslash: add a full stop after it"
+	case slices.ContainsFunc(strings.Split(text, `\`)[1:], isBadEscape):
+		fault = `holds a backslash before u, U, x or N: write a forward slash`
+	default:
+		return
+	}
+	p.errorf(spec.MethodConceptInvalid, memberOr(c.Src, "description"), "Pipelex cannot build a concept whose description %s.", fault).in(building)
+}
+
+// isBadEscape reports whether Python refuses a backslash before text.
+func isBadEscape(text string) bool {
+	for i, letter := range [...]string{"x", "u", "U"} {
+		if digits, found := strings.CutPrefix(text, letter); found {
+			return len(digits)-len(strings.TrimLeft(digits, "0123456789abcdefABCDEF")) < 2<<i
+		}
+	}
+	return strings.HasPrefix(text, "N") && !strings.HasPrefix(text, "N{")
+}

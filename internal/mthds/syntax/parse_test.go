@@ -37,7 +37,7 @@ func TestOrderAndPlacesAreKept(t *testing.T) {
 		require.Empty(t, mistakes)
 		const inOrder = `{"domain":"café","pipe":{"b":{"inputs":{"z":"Text","a":{"b":[1,2.0,true]}},` +
 			`"prompt":"Première \"ligne\" suite $x\n日本語 $y","steps":[{"when":"2026-01-02T03:04:00"}]},"a":{}}}`
-		assert.Equal(t, inOrder, string(file.Root.JSON()))
+		assert.Equal(t, inOrder, string(file.Root.JSON())) //nolint:testifylint // the order of keys is the point
 
 		pipe := file.Root.Get("pipe").Get("b")
 		source := func(r syntax.Range) string { return file.Text[r.Start:r.End] }
