@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"context"
 	"errors"
+	"net/http"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -114,6 +115,29 @@ func TestFallback(t *testing.T) {
 		assert.ErrorIs(t, err, cause)
 		assert.ErrorIs(t, err, llm.ErrQuota)
 	}
+}
+
+func TestContinuingAtAnotherProvider(t *testing.T) {
+	failsAfter := func(results int) providers.Script {
+		return func(_ context.Context, call providers.Call) providers.Reply {
+			if call.ToolResults < results {
+				return providers.Reply{Calls: []providers.ToolCall{{Name: "count", Arguments: "{}"}}}
+			}
+			return providers.Reply{Status: http.StatusServiceUnavailable, Text: "down"}
+		}
+	}
+	config := func(model string, server *providers.Server) llm.Config {
+		return llm.Config{Model: model, URL: server.URL, Key: providers.Key}
+	}
+	calls := 0
+	got, err := pipeline.AI[string](t.Context(), "Count", task, pipeline.WithTools(counter(&calls)),
+		pipeline.WithModel(openai.New(config("gpt-4o", providers.OpenAI(t, failsAfter(1))))),
+		pipeline.WithFallback(pipeline.Continue,
+			gemini.New(config("gemini-flash-latest", providers.Gemini(t, failsAfter(2)))),
+			anthropic.New(config("claude-sonnet-5-5", providers.Anthropic(t, nil)))))
+	require.NoError(t, err)
+	assert.Equal(t, "2", got)
+	assert.Equal(t, 2, calls)
 }
 
 func TestDebugCallsNoModel(t *testing.T) {

@@ -69,7 +69,7 @@ func (a *answer[T]) result(prose string) T {
 
 func (a *answer[T]) sample() T {
 	if a.schema != nil {
-		a.value, _ = a.decode(a.schema.Sample()) // a type that parses its own text may refuse a sample, and stays zero
+		a.value, _ = a.decode(a.schema.Sample()) // a type that reads its own JSON may refuse a sample, and stays zero
 	}
 	return a.result("sample text")
 }

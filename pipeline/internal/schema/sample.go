@@ -8,7 +8,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
-// Sample returns a value that fits a schema made by [For], always the same.
+// Sample returns a value of the type that [For] made the schema from, always the same.
 func (s *Schema) Sample() json.RawMessage {
 	text, _ := json.Marshal(sample(s.Root(), "text")) // holds only JSON's own types
 	return text
@@ -19,6 +19,8 @@ func sample(s *jsonschema.Schema, name string) any {
 	switch {
 	case len(s.Enum) > 0:
 		return s.Enum[0]
+	case s.Title != "": // a type that parses its own text, and would refuse ours
+		return nil
 	case is("object"):
 		object := map[string]any{}
 		for name, property := range s.Properties {

@@ -120,7 +120,7 @@ func refine(s *jsonschema.Schema, t reflect.Type) error {
 		return nil
 	}
 	if p := reflect.PointerTo(pointee(t)); p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) && !p.Implements(reflect.TypeFor[json.Unmarshaler]()) {
-		*s = jsonschema.Schema{Type: "string", Description: s.Description}
+		*s = jsonschema.Schema{Type: "string", Title: pointee(t).String(), Description: s.Description}
 		if t.Kind() == reflect.Pointer {
 			s.Type, s.Types = "", []string{"null", "string"}
 		}
