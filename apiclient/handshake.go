@@ -98,6 +98,12 @@ func (c *Client) ExecutesOnly(ctx context.Context) (bool, error) {
 	return info != nil && info.Implementation == "pipelex-api", err
 }
 
+// Deduplicates reports whether a start that is sent again with its idempotency key is known to start nothing.
+func (c *Client) Deduplicates(ctx context.Context) bool {
+	info, _ := c.Server(ctx) // a server that does not say is taken not to
+	return c.deduplicates(info)
+}
+
 // deduplicates reports whether the server is known to honour Idempotency-Key.
 func (c *Client) deduplicates(info *spec.ServerInfo) bool {
 	return c.Origin() == DefaultBaseURL ||

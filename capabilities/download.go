@@ -30,7 +30,8 @@ const (
 // DownloadRequest holds the arguments of mthds_download_artifacts.
 type DownloadRequest struct {
 	RunArgument
-	Dir *string `json:"dir,omitempty" doc:"A folder in the workspace; default runs/<run_id>."`
+	Dir    *string `json:"dir,omitempty" doc:"A folder in the workspace; default runs/<run_id>."`
+	Format string  `json:"format,omitempty" enum:"csv,xlsx,jsonl" doc:"Also save the output as a table: a row per item, nested fields as columns, a sheet or file per nested list."`
 }
 
 // A Download is the result of mthds_download_artifacts.
@@ -41,7 +42,9 @@ type Download struct {
 	Output    *SavedFile `json:"output,omitempty"`
 	Texts     []Artifact `json:"texts,omitempty"`
 	Artifacts []Artifact `json:"artifacts,omitzero"`
-	// SavedPaths lists the output, then the texts, then the files.
+	// Tables are the files of the format that was asked for, the main one first.
+	Tables []SavedFile `json:"tables,omitempty"`
+	// SavedPaths lists the tables, the output, then the texts, then the files.
 	SavedPaths []string `json:"saved_paths,omitempty"`
 	// The counts of what those lists have no room for. Entries that failed are the last to be left out.
 	TextsOmitted      int           `json:"texts_omitted,omitempty"`
@@ -78,6 +81,9 @@ func (w *Workshop) DownloadArtifacts(ctx context.Context, req DownloadRequest, r
 	if run.output != nil {
 		if err := w.saveOutput(ctx, folder, run, res); err != nil {
 			res.State = ""
+			return err
+		}
+		if err := w.saveTable(ctx, folder, run, req.Format, res); err != nil {
 			return err
 		}
 	}

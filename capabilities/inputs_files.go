@@ -16,6 +16,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/internal/dataurl"
+	"github.com/pipelain/pipelain-mcp/internal/score"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -208,6 +209,12 @@ func (p *preparer) readFiles(ctx context.Context, sources []fileSource) ([]*bund
 func (p *preparer) readFile(workspace *bundle.Workspace, source fileSource) (*bundle.Input, error) {
 	if dataurl.Is(source.text) {
 		return readDataURL(source)
+	}
+	if p.given.tree != nil {
+		if file, found := score.FileOf(p.given.tree, source.text); found {
+			return &bundle.Input{Path: file.Path, Data: file.Data}, nil
+		}
+		return workspace.ReadInput("inputs", p.given.dir, source.text, maxInputFileBytes)
 	}
 	file, err := workspace.ReadInput("inputs", "", source.text, maxInputFileBytes)
 	if p.given.dir == "" || slices.ContainsFunc(p.given.overrides, func(o Override) bool { return o.Name == source.input }) {

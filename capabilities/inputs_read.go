@@ -48,6 +48,8 @@ type givenInputs struct {
 	overrides []Override
 	// dir is the folder of their file, or "" if they were inline.
 	dir string
+	// tree is the method whose test case they are, or nil.
+	tree *spec.Tree
 }
 
 func (g givenInputs) isEmpty() bool { return len(keysOf(g.values))+len(g.overrides) == 0 }

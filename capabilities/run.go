@@ -19,12 +19,13 @@ type RunRequest struct {
 	PipeRef  *string `json:"pipe_ref,omitempty" doc:"The pipe to run, as pipe_code or domain.pipe_code; default the entry pipe."`
 	PipeCode *string `json:"pipe_code,omitempty" doc:"The same as pipe_ref."`
 	InputsArguments
-	WaitSeconds *float64 `json:"wait_seconds,omitempty" min:"0" doc:"Wait up to this long, at most 240, and return the output if the run ends. Default 0, or 30 for a dry run."`
-	DryRun      bool     `json:"dry_run,omitempty" doc:"Try the method for free, with sample values in place of models and code. Needs no inputs."`
-	Model       *string  `json:"model,omitempty" doc:"Use this language model for every step."`
-	ReuseRunID  *string  `json:"reuse_run_id,omitempty" doc:"An earlier run, even a failed one, whose unchanged model calls are reused and not paid for again."`
-	MaxCalls    *int     `json:"max_calls,omitempty" min:"1" doc:"Stop at this many model calls; default 1000."`
-	MaxCostUSD  *float64 `json:"max_cost_usd,omitempty" min:"0.000001" doc:"Stop before spending more than this; default 5."`
+	Each        json.RawMessage `json:"each,omitempty" type:"object" doc:"Run once per file or row, under one run id: {doc: 'invoices/*.pdf'}, a folder, or a .csv or .jsonl file. A failed item stops no other. inputs go to all."`
+	WaitSeconds *float64        `json:"wait_seconds,omitempty" min:"0" doc:"Wait up to this long, at most 240, and return the output if the run ends. Default 0, or 30 for a dry run."`
+	DryRun      bool            `json:"dry_run,omitempty" doc:"Try the method for free, with sample values in place of models and code. Needs no inputs."`
+	Model       *string         `json:"model,omitempty" doc:"Use this language model for every step."`
+	ReuseRunID  *string         `json:"reuse_run_id,omitempty" doc:"An earlier run, even a failed one, whose unchanged model calls are reused and not paid for again."`
+	MaxCalls    *int            `json:"max_calls,omitempty" min:"1" doc:"Stop at this many model calls; default 1000."`
+	MaxCostUSD  *float64        `json:"max_cost_usd,omitempty" min:"0.000001" doc:"Stop before spending more than this; default 5."`
 }
 
 // A StartedRun is the result of mthds_run.
@@ -41,11 +42,7 @@ func (w *Workshop) Run(ctx context.Context, req RunRequest, res *StartedRun) err
 	if err != nil {
 		return err
 	}
-	inputs, err := w.runInputs(ctx, runner, method, req)
-	if err != nil {
-		return err
-	}
-	run, err := w.start(ctx, runner, method, req, inputs)
+	run, err := w.start(ctx, runner, method, req)
 	if err != nil {
 		return err
 	}
@@ -116,11 +113,7 @@ func (w *Workshop) runInputs(ctx context.Context, runner spec.Runner, method *bu
 	if given.isEmpty() && !req.DryRun {
 		return json.RawMessage("{}"), nil
 	}
-	described := *method
-	if described.Tree != nil {
-		described.ID = ""
-	}
-	_, fields, err := w.inputForm(ctx, runner, &described, req.pipe())
+	_, fields, err := w.inputForm(ctx, runner, unfiled(method), req.pipe())
 	if err != nil {
 		return nil, err
 	}
@@ -132,14 +125,23 @@ func (w *Workshop) runInputs(ctx context.Context, runner spec.Runner, method *bu
 	return prepared.inputs, err
 }
 
-func (w *Workshop) start(ctx context.Context, runner spec.Runner, method *bundle.Method, req RunRequest, inputs json.RawMessage) (*spec.Run, error) {
-	return withTrust(ctx, w, method, func() (*spec.Run, error) {
-		return runner.Start(ctx, spec.StartRequest{
-			Method: w.send(method), Pipe: req.pipe(), Inputs: inputs, IdempotencyKey: rand.Text(),
-			RunOptions: spec.RunOptions{
-				DryRun: req.DryRun, Model: strings.TrimSpace(valueOf(req.Model)), ReuseRunID: strings.TrimSpace(valueOf(req.ReuseRunID)),
-				MaxCalls: valueOf(req.MaxCalls), MaxCostUSD: valueOf(req.MaxCostUSD),
-			},
-		})
-	})
+func (w *Workshop) start(ctx context.Context, runner spec.Runner, method *bundle.Method, req RunRequest) (*spec.Run, error) {
+	if req.Each != nil {
+		return w.startEach(ctx, runner, method, req)
+	}
+	inputs, err := w.runInputs(ctx, runner, method, req)
+	if err != nil {
+		return nil, err
+	}
+	return withTrust(ctx, w, method, func() (*spec.Run, error) { return runner.Start(ctx, w.startRequest(method, req, inputs)) })
+}
+
+func (w *Workshop) startRequest(method *bundle.Method, req RunRequest, inputs json.RawMessage) spec.StartRequest {
+	return spec.StartRequest{
+		Method: w.send(method), Pipe: req.pipe(), Inputs: inputs, IdempotencyKey: rand.Text(),
+		RunOptions: spec.RunOptions{
+			DryRun: req.DryRun, Model: strings.TrimSpace(valueOf(req.Model)), ReuseRunID: strings.TrimSpace(valueOf(req.ReuseRunID)),
+			MaxCalls: valueOf(req.MaxCalls), MaxCostUSD: valueOf(req.MaxCostUSD),
+		},
+	}
 }

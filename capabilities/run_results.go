@@ -51,6 +51,7 @@ type RunOutput struct {
 	// Cuts give the paths that read what was left out.
 	Cuts []Cut `json:"cuts,omitempty"`
 	StoredFiles
+	Verdicts
 	Usage       *UsageTotal `json:"usage,omitempty"`
 	UsageByPipe []PipeUsage `json:"usage_by_pipe,omitempty"`
 }
@@ -100,8 +101,8 @@ func stateOf(run *spec.Run) RunState {
 }
 
 // readOutput returns a completed run's whole output and its usage.
-func readOutput(ctx context.Context, runner spec.Runner, id string) (*spec.Results, error) {
-	results, err := runner.Results(ctx, id, spec.ArtifactMainStuff, spec.ArtifactUsage)
+func readOutput(ctx context.Context, runner spec.Runner, id string, more ...spec.Artifact) (*spec.Results, error) {
+	results, err := runner.Results(ctx, id, append([]spec.Artifact{spec.ArtifactMainStuff, spec.ArtifactUsage}, more...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +135,10 @@ func (w *Workshop) reportOutput(ctx context.Context, runner spec.Runner, run *sp
 	case output.ImageCandidates != nil:
 		outcome.NextStep = "Its output refers to stored files or texts, which mthds_download_artifacts saves."
 	}
-	if output.MainStuff, err = w.excerpt(whole, path, output); len(output.Cuts) > 0 {
+	if err := w.reportVerdicts(results, &output.Verdicts, outcome); err != nil {
+		return err
+	}
+	if output.MainStuff, err = w.excerpt(whole, path, output); len(output.Cuts) > 0 && (results.Each == nil || path != nil) {
 		outcome.NextStep = fmt.Sprintf("The output is cut at each …. Read on with mthds_run_results and path %s (see cuts), "+
 			"or save all of it with mthds_download_artifacts.", output.Cuts[0].Path)
 	}

@@ -18,6 +18,7 @@ func tools() []tool {
 		prepareInputsTool(),
 
 		runTool(),
+		testTool(),
 		runStatusTool(),
 		runResultsTool(),
 		showImagesTool(),

@@ -37,7 +37,7 @@ func (c Code) class() class {
 		return class{DomainInput, RetryNo, StepChangeInput, http.StatusMethodNotAllowed}
 	case RequestTooLarge:
 		return class{DomainInput, RetryNo, StepChangeInput, http.StatusRequestEntityTooLarge}
-	case RequestIdempotencyConflict, CatalogNotPublished, RunCapReached:
+	case RequestIdempotencyConflict, CatalogNotPublished, RunCapReached, RunRecordingStale:
 		return class{DomainInput, RetryNo, StepChangeInput, http.StatusConflict}
 	case CatalogUpdateConflict:
 		return class{DomainInput, RetryNo, StepRefresh, http.StatusConflict}

@@ -104,6 +104,9 @@ type Results struct {
 	// Usage is nil when unknown, and empty when no model was called.
 	Usage      []Usage `json:"tokens_usages,omitzero"`
 	UsageError string  `json:"usage_assembly_error,omitempty"`
+	// Review and Each come with MainStuff, for a method with checks and for a run of items.
+	Review *Review `json:"review,omitempty"`
+	Each   *Each   `json:"each,omitempty"`
 	IOMaps
 }
 

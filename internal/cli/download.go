@@ -9,13 +9,14 @@ import (
 )
 
 func downloadCommand(app *app) *cobra.Command {
-	return &cobra.Command{
+	var request capabilities.DownloadRequest
+	cmd := &cobra.Command{
 		Use:   "download RUN_ID [DIR]",
 		Short: "Save a run's output, its files and its report",
 		Long:  "Save a run's output, its files and its report in DIR (default: runs/RUN_ID). Nothing is overwritten.",
 		Args:  cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			request := capabilities.DownloadRequest{RunArgument: capabilities.RunArgument{RunID: args[0]}}
+			request.RunID = args[0]
 			if len(args) == 2 {
 				request.Dir = &args[1]
 			}
@@ -36,4 +37,6 @@ func downloadCommand(app *app) *cobra.Command {
 			})
 		},
 	}
+	cmd.Flags().StringVar(&request.Format, "format", "", "also save the output as a table, in `FORMAT` csv, xlsx or jsonl")
+	return cmd
 }

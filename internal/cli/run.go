@@ -21,20 +21,33 @@ import (
 const forever float64 = math.MaxInt32
 
 func runCommand(app *app) *cobra.Command {
-	var watch, detach bool
+	var (
+		watch, detach bool
+		each          []string
+		table         capabilities.DownloadRequest
+	)
 	cmd := &cobra.Command{
 		Use:   "run [METHOD]",
 		Short: "Run a method and print its output",
 		Long: "Run a method and print its output.\n\n" + methodHelp +
 			"\nCtrl-C cancels the run and keeps its finished work. Closing the terminal leaves it running.",
-		Example: "  pipelain-mcp run summarize -i text=@notes.txt\n  pipelain-mcp run invoice -i document=invoice.pdf --watch\n  pipelain-mcp run triage --inputs tickets.toml --dry-run",
-		Args:    cobra.MaximumNArgs(1),
+		Example: "  pipelain-mcp run summarize -i text=@notes.txt\n  pipelain-mcp run invoice -i document=invoice.pdf --watch\n  pipelain-mcp run triage --inputs tickets.toml --dry-run\n" +
+			"  pipelain-mcp run invoice --each 'document=invoices/*.pdf' --format xlsx",
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			request, typed, err := app.runRequest(cmd, args)
 			if err != nil {
 				return err
 			}
-			request.WaitSeconds = new(forever)
+			table.Dir = given(cmd, "dir", cmd.Flags().GetString)
+			if err := checkFormat(table.Format, table.Dir); err != nil {
+				return err
+			} else if table.Dir != nil {
+				typed = append(typed, *table.Dir)
+			}
+			var sources []string
+			request.Each, sources = readEach(each)
+			request.WaitSeconds, typed = new(forever), append(typed, sources...)
 			if detach {
 				*request.WaitSeconds = 0
 			}
@@ -45,7 +58,10 @@ func runCommand(app *app) *cobra.Command {
 			if result.RunID != "" && !result.IsTerminal && errors.Is(context.Cause(cmd.Context()), errInterrupted) {
 				return app.cancelInterrupted(cmd.Context(), result.RunID)
 			}
-			return app.report(cmd.Context(), result, detach || result.RunStatus == spec.Completed, func() {
+			if table.Format != "" && result.RunStatus == spec.Completed {
+				return app.reportTable(cmd.Context(), workshop, result, table)
+			}
+			return app.report(cmd.Context(), result, detach || result.RunStatus == spec.Completed && len(result.Failed) == 0, func() {
 				if detach {
 					app.printf("%s", result.RunID)
 				}
@@ -58,13 +74,14 @@ func runCommand(app *app) *cobra.Command {
 	flags.String("inputs", "", "a .json or .toml `FILE` of inputs, or - for JSON on standard input")
 	flags.String("pipe", "", "the `PIPE` to run (default: the entry pipe)")
 	flags.Bool("dry-run", false, "use sample values in place of models and code")
-	flags.String("model", "", "use this language `MODEL` for every step")
-	flags.String("reuse-run-id", "", "reuse the unchanged model calls of the run with this `ID`")
-	flags.Int("max-calls", 1000, "stop at this many model calls")
-	flags.Float64("max-cost-usd", 5, "stop before spending more than this")
+	flags.StringArrayVar(&each, "each", nil, "run once per file or row, as `NAME=SOURCE`: a quoted pattern, a folder, or a .csv or .jsonl file")
+	flags.StringVar(&table.Format, "format", "", "save the output as a table, in `FORMAT` csv, xlsx or jsonl")
+	flags.String("dir", "", "with --format, the `DIR` to save in (default: runs/RUN_ID)")
+	addSpendingFlags(cmd)
 	flags.BoolVar(&watch, "watch", false, "show the steps as they run")
 	flags.BoolVar(&detach, "detach", false, "print the run's id and do not wait")
 	cmd.MarkFlagsMutuallyExclusive("watch", "detach")
+	cmd.MarkFlagsMutuallyExclusive("format", "detach")
 	return cmd
 }
 
@@ -131,6 +148,7 @@ func (a *app) showRun(outcome *capabilities.Outcome, run *capabilities.RunReport
 	switch {
 	case run.MainStuff != nil:
 		a.printf("%s", valueText(run.MainStuff))
+		a.showVerdicts(run.Verdicts)
 		a.notef("%s", outcome.Summary)
 	case run.Error != nil:
 		a.notef("Run %s ended as %s.", run.RunID, run.RunStatus)

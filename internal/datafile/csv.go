@@ -21,6 +21,28 @@ import (
 // fields' names find the separator and the header row, and their kinds say how
 // cells are read. Other columns are ignored, and so are empty rows.
 func CSV(data []byte, fields []spec.Node) ([]byte, error) {
+	rows, err := Rows(data, fields)
+	if err != nil {
+		return nil, err
+	}
+	items := make([]string, len(rows))
+	for i, row := range rows {
+		if items[i] = row.JSON; row.Err != nil {
+			return nil, row.Err
+		}
+	}
+	return []byte("[" + strings.Join(items, ",") + "]"), nil
+}
+
+// A Row is one value of a file of many, or the reason why it cannot be read.
+type Row struct {
+	Line int
+	JSON string
+	Err  error
+}
+
+// Rows is [CSV] with each row apart, so that a bad cell spoils only its own.
+func Rows(data []byte, fields []spec.Node) ([]Row, error) {
 	text, err := Text(data)
 	if err != nil {
 		return nil, err
@@ -37,15 +59,21 @@ func CSV(data []byte, fields []spec.Node) ([]byte, error) {
 	// Only a table of one known column fits several separators; the widest header tells which is meant.
 	slices.SortStableFunc(best, func(a, b *table) int { return len(b.header.cells) - len(a.header.cells) })
 	var firstErr error
+	var flawed []Row
 	for _, t := range best {
 		if len(t.header.cells) < len(best[0].header.cells) {
 			break
 		}
 		list, err := t.read()
-		if err == nil {
+		if err == nil && !slices.ContainsFunc(list, func(r Row) bool { return r.Err != nil }) {
 			return list, nil
 		}
-		firstErr = cmp.Or(firstErr, err)
+		if firstErr = cmp.Or(firstErr, err); firstErr == nil && flawed == nil {
+			flawed = list
+		}
+	}
+	if flawed != nil {
+		return flawed, nil
 	}
 	return nil, firstErr
 }
@@ -206,7 +234,7 @@ func (t *table) rows() ([]row, error) {
 	}
 }
 
-func (t *table) read() ([]byte, error) {
+func (t *table) read() ([]Row, error) {
 	columns, err := t.columns()
 	if err != nil {
 		return nil, err
@@ -222,25 +250,30 @@ func (t *table) read() ([]byte, error) {
 	if len(rows) > 1 && isTotal(rows, columns, readers) {
 		return nil, errorf(rows[len(rows)-1].line, "this row adds up the others, and would be taken for one more item; delete it")
 	}
-	items := make([]string, len(rows))
-	for r, row := range rows {
-		var members []string
-		for i, c := range columns {
-			cell := c.cell(row)
-			if cell == "" && c.Required {
-				return nil, errorf(row.line, "%s is empty; fill it in, or delete the row", c.Name)
-			} else if cell == "" {
-				continue
-			}
-			value, err := readers[i](cell)
-			if err != nil {
-				return nil, errorf(row.line, "%s is %.100q, %v", c.Name, cell, err)
-			}
-			members = append(members, quote(c.Name)+":"+value)
-		}
-		items[r] = "{" + strings.Join(members, ",") + "}"
+	items := make([]Row, len(rows))
+	for i, row := range rows {
+		items[i].Line = row.line
+		items[i].JSON, items[i].Err = row.object(columns, readers)
 	}
-	return []byte("[" + strings.Join(items, ",") + "]"), nil
+	return items, nil
+}
+
+func (r row) object(columns []column, readers []cellReader) (string, error) {
+	var members []string
+	for i, c := range columns {
+		cell := c.cell(r)
+		if cell == "" && c.Required {
+			return "", errorf(r.line, "%s is empty; fill it in, or delete the row", c.Name)
+		} else if cell == "" {
+			continue
+		}
+		value, err := readers[i](cell)
+		if err != nil {
+			return "", errorf(r.line, "%s is %.100q, %v", c.Name, cell, err)
+		}
+		members = append(members, quote(c.Name)+":"+value)
+	}
+	return "{" + strings.Join(members, ",") + "}", nil
 }
 
 // isTotal reports whether the last row is labelled as a total and holds the sum of some column.

@@ -49,6 +49,27 @@ func JSON(data []byte) ([]byte, error) {
 	return compact.Bytes(), err
 }
 
+// JSONLines returns the values of a file that has one on each line. Blank lines are left out.
+func JSONLines(data []byte) ([]Row, error) {
+	text, err := Text(data)
+	if err != nil {
+		return nil, err
+	}
+	var rows []Row
+	for i, line := range strings.Split(text, "\n") {
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		var compact bytes.Buffer
+		if err := json.Compact(&compact, []byte(line)); err != nil {
+			rows = append(rows, Row{Line: i + 1, Err: errorf(i+1, "%v; write one whole JSON value on each line", err)})
+		} else {
+			rows = append(rows, Row{Line: i + 1, JSON: compact.String()})
+		}
+	}
+	return rows, nil
+}
+
 func quote(text string) string {
 	var quoted strings.Builder
 	encoder := json.NewEncoder(&quoted)

@@ -16,7 +16,11 @@ func (a Analyzer) Check(ctx context.Context, method spec.Method) (*spec.Analysis
 	if err != nil {
 		return nil, err
 	}
-	return k.Check(ctx, method)
+	analysis, err := k.Check(ctx, method)
+	if err == nil {
+		lint(ctx, k, method, analysis.Verdict)
+	}
+	return analysis, err
 }
 
 // Fix returns the method's files with the safe repairs made.

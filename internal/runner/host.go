@@ -36,7 +36,12 @@ func (r *Runner) newHost(o *order, method spec.Method) host {
 
 func (h *host) DryRun() bool { return h.order.DryRun }
 
-func (h *host) Route(ref deck.Ref) (deck.Route, error) { return h.order.Models.Resolve(ref) }
+func (h *host) Route(ref deck.Ref) (deck.Route, error) {
+	if each := h.order.Each; each != nil && each.Replay != nil {
+		return each.Replay.route(ref)
+	}
+	return h.order.Models.Resolve(ref)
+}
 
 func (h *host) ExpectCalls(count int) error {
 	needed := count - h.order.Reuse.Replies

@@ -36,11 +36,7 @@ func (m *models) Model(site kind.Site, route deck.Route) llm.Model {
 		if m == nil {
 			return nil, errNoCalls
 		}
-		model, err := m.connector.Model(ctx, route)
-		if err != nil {
-			return nil, err
-		}
-		return m.meter.Generate(ctx, site, route, model, request)
+		return m.meter.Generate(ctx, site, route, llm.ModelFunc(connected(m.connector.Model, route, llm.Model.Generate)), request)
 	})
 }
 
@@ -49,10 +45,7 @@ func (m *models) Images(site kind.Site, route deck.Route) llm.ImageGenerator {
 		if m == nil {
 			return nil, errNoCalls
 		}
-		generator, err := m.connector.Images(ctx, route)
-		if err != nil {
-			return nil, err
-		}
+		generator := llm.ImageGeneratorFunc(connected(m.connector.Images, route, llm.ImageGenerator.GenerateImage))
 		return m.meter.GenerateImage(ctx, site, route, generator, request)
 	})
 }
@@ -62,10 +55,18 @@ func (m *models) Searcher(site kind.Site, route deck.Route) search.Searcher {
 		if m == nil {
 			return nil, errNoCalls
 		}
-		searcher, err := m.connector.Searcher(ctx, route)
+		searcher := search.Func(connected(m.connector.Searcher, route, search.Searcher.Search))
+		return m.meter.Search(ctx, site, route, searcher, query)
+	})
+}
+
+// connected connects only when a request is sent, so that one which is answered from a record needs no key.
+func connected[S, Q, A any](connect func(context.Context, deck.Route) (S, error), route deck.Route, send func(S, context.Context, Q) (*A, error)) func(context.Context, Q) (*A, error) {
+	return func(ctx context.Context, request Q) (*A, error) {
+		service, err := connect(ctx, route)
 		if err != nil {
 			return nil, err
 		}
-		return m.meter.Search(ctx, site, route, searcher, query)
-	})
+		return send(service, ctx, request)
+	}
 }

@@ -34,6 +34,9 @@ type order struct {
 	// Origin is the server of a relayed run, which is asked for Ref if there is no tree.
 	Origin string `json:"origin,omitempty"`
 	Ref    string `json:"ref,omitempty"`
+
+	// Each is set for a run of items, which has no Task.
+	Each *eachOrder `json:"each,omitempty"`
 }
 
 // A snapshot names a method's trees by digest.

@@ -30,6 +30,8 @@ type Options struct {
 	Kinds []kind.Kind
 	// Relay has the server at origin carry out a run. See [Runner.StartRelayed].
 	Relay func(ctx context.Context, origin string, req spec.StartRequest) (*spec.Results, error)
+	// Server connects to the server at origin. See [Runner.StartEachOn].
+	Server func(ctx context.Context, origin string) (Server, error)
 }
 
 // A Runner is the local runner. Any number of them, in any number of
@@ -39,6 +41,7 @@ type Runner struct {
 	env      settings.Env
 	analyzer Analyzer
 	relay    func(context.Context, string, spec.StartRequest) (*spec.Results, error)
+	server   func(context.Context, string) (Server, error)
 	store    *store.Store
 	// watches holds one wait for each run's process, however many callers share it.
 	watches singleflight.Group
@@ -48,13 +51,14 @@ var _ interface {
 	spec.Runner
 	spec.Pruner
 	spec.RunSource
+	spec.EachRunner
 } = (*Runner)(nil)
 
 // New returns a runner. It opens nothing until a call needs it. The program
 // must call [Runner.Work] when its only argument is [WorkCommand].
 func New(options Options) *Runner {
 	home, _ := options.Env.Home() // without one, the store says so when it is used
-	r := &Runner{env: options.Env, analyzer: options.Kinds, relay: options.Relay, store: store.New(home)}
+	r := &Runner{env: options.Env, analyzer: options.Kinds, relay: options.Relay, server: options.Server, store: store.New(home)}
 	r.Catalog = catalog.New(r.store, r.Validate)
 	return r
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/runner/meter"
 	"github.com/pipelain/pipelain-mcp/internal/runner/rundir"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
@@ -115,6 +116,12 @@ func firstStart(tx store.Tx, req spec.StartRequest) (*spec.Run, error) {
 
 // plan has the method's kind check the request, and fixes the run's order.
 func (r *Runner) plan(ctx context.Context, req spec.StartRequest) (*draft, error) {
+	return r.planWith(ctx, req, func(program kind.Program, host *planningHost) (*kind.Plan, error) {
+		return program.Plan(ctx, host, req.Pipe, req.Inputs)
+	})
+}
+
+func (r *Runner) planWith(ctx context.Context, req spec.StartRequest, planTasks func(kind.Program, *planningHost) (*kind.Plan, error)) (*draft, error) {
 	s, err := r.resolve(ctx, req.Method)
 	if err != nil {
 		return nil, err
@@ -138,11 +145,14 @@ func (r *Runner) plan(ctx context.Context, req spec.StartRequest) (*draft, error
 		}
 	}
 	host := &planningHost{host: r.newHost(&d.order, s.method), draft: d}
-	plan, err := program.Plan(ctx, host, req.Pipe, req.Inputs)
+	plan, err := planTasks(program, host)
 	if err = cmp.Or(err, host.refusal); err != nil {
 		return nil, err
 	}
 	if err := host.ExpectCalls(plan.MinCalls); err != nil {
+		return nil, err
+	}
+	if _, err := checksOf(s.method, program, plan.PipeRef); err != nil {
 		return nil, err
 	}
 	d.order.Pipe, d.order.Task = plan.PipeRef, plan.Task

@@ -71,7 +71,7 @@ func (r *Runner) resume(ctx context.Context, runID string) (*spec.Run, error) {
 	if err != nil || working || run.Status.IsTerminal() {
 		return run, err
 	}
-	if IsRelayed(runID) {
+	if IsRelayed(runID) && !IsEachOnServer(runID) {
 		return r.end(ctx, runID, spec.Failed, spec.Problemf(spec.RunLost, "The process that waited for the server's answer died, and the server keeps no runs.").
 			Next("The server may have done the work and charged for it. Start the run again if you want its output."))
 	}

@@ -141,6 +141,9 @@ func (w *worker) carryOut(ctx context.Context) (*spec.Results, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.Each != nil {
+		return w.carryOutEach(ctx, o, method)
+	}
 	if IsRelayed(w.run.ID) {
 		return w.relay(ctx, o.Origin, spec.StartRequest{Method: method, Pipe: o.Pipe, Inputs: o.Task})
 	}
@@ -163,7 +166,11 @@ func (w *worker) carryOut(ctx context.Context) (*spec.Results, error) {
 	if err != nil {
 		return nil, err
 	}
-	return w.results(program, o, outcome)
+	results, err := w.results(program, o, outcome)
+	if err == nil && !o.DryRun {
+		err = review(ctx, host, program, results)
+	}
+	return results, err
 }
 
 // runDurably lends the host its models, and runs the root task on the engine.
@@ -183,7 +190,10 @@ func (w *worker) runDurably(ctx context.Context, host *runningHost, handler flow
 		return none, err
 	}
 	host.models = newModels(today, w.keys, m)
+	return w.runOnEngine(ctx, handler, o.Task)
+}
 
+func (w *worker) runOnEngine(ctx context.Context, handler flow.Handler, task json.RawMessage) (none flow.Outcome, err error) {
 	job := engine.NewJob(handler)
 	e, err := engine.Open(engine.Config{
 		SQLite: w.db,
@@ -194,7 +204,7 @@ func (w *worker) runDurably(ctx context.Context, host *runningHost, handler flow
 		return none, err
 	}
 	defer e.Close()
-	return e.Run(ctx, w.run.ID, o.Task)
+	return e.Run(ctx, w.run.ID, task)
 }
 
 // results reads the root task's outcome. A failed one is returned as its problem.

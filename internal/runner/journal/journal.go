@@ -95,8 +95,11 @@ func (j *Journal) Results(artifacts ...spec.Artifact) (*spec.Results, error) {
 	var results spec.Results
 	for _, member := range members {
 		artifact := member
-		if member == "usage_assembly_error" {
+		switch member {
+		case "usage_assembly_error":
 			artifact = spec.ArtifactUsage
+		case "review", "each":
+			artifact = spec.ArtifactMainStuff
 		}
 		if len(artifacts) > 0 && !slices.Contains(artifacts, artifact) {
 			continue

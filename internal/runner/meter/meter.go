@@ -4,6 +4,7 @@
 package meter
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -29,6 +30,8 @@ type Config struct {
 	Earlier []*journal.Journal
 	// Unchanged says that they had the same method and inputs, so that no step has moved.
 	Unchanged bool
+	// Replay, if set, answers every request, given its step's path and its digest. No model is called.
+	Replay func(path, digest string) (json.RawMessage, error)
 }
 
 // A Meter is one run's. It is safe for concurrent use.
@@ -36,12 +39,14 @@ type Meter struct {
 	journal *journal.Journal
 	budget  budget
 	replies replies
+	replay  func(path, digest string) (json.RawMessage, error)
 }
 
 // New returns a meter that goes on from where the run's journal ends.
 func New(config Config) (*Meter, error) {
 	m := &Meter{
 		journal: config.Journal,
+		replay:  config.Replay,
 		budget:  budget{runID: config.Journal.RunID(), caps: config.Caps, settled: make(chan struct{}), habits: map[string]habits{}},
 		replies: replies{loosest: anywhere, at: map[place][]*reply{}},
 	}
@@ -103,6 +108,9 @@ func (s service[Q, A]) ask(ctx context.Context, m *Meter, site kind.Site, route 
 	q.call.Entry = journal.Entry{Path: site.Path, StepID: engine.StepID(ctx), Digest: digest}
 	q.call.Usage = spec.Usage{Category: s.category, Model: route.Targets[0].Model, PipeCode: site.PipeCode}
 	q.call.System, q.call.Prompt, q.need = s.asked(request)
+	if m.replay != nil {
+		return s.replayed(m, q.call, request)
+	}
 	if recorded := m.replies.take(q.call.Entry); recorded != nil {
 		return s.reuse(m, q.call, request, recorded)
 	}
@@ -132,12 +140,32 @@ func (s service[Q, A]) reuse(m *Meter, call journal.Call, request Q, recorded *r
 	if recorded.from == m.journal {
 		return result, nil
 	}
+	call.Source, call.State, call.Response = recorded.ID, recorded.State, response
+	return result, s.enterFree(m, call, request, result)
+}
+
+// replayed enters a request that has no answer too, so that its prompt can be read.
+func (s service[Q, A]) replayed(m *Meter, call journal.Call, request Q) (_ *A, err error) {
+	result := new(A)
+	if call.Response, err = m.replay(call.Path, call.Digest); err == nil {
+		err = json.Unmarshal(call.Response, result)
+	}
+	if err != nil {
+		call.State, call.Error = journal.Declined, err.Error()
+		return nil, cmp.Or(m.journal.AddCall(&call), err)
+	}
+	call.Source, call.State = "recording", journal.Answered
+	return result, s.enterFree(m, call, request, result)
+}
+
+// enterFree enters a call whose answer cost this run nothing.
+func (s service[Q, A]) enterFree(m *Meter, call journal.Call, request Q, result *A) error {
 	got := s.answered(request, result)
 	*got.usage = llm.Usage{CostUSD: new(0.0)}
 	now := store.Timestamp(time.Now())
-	call.Source, call.State, call.Reply, call.Response = recorded.ID, recorded.State, got.text, response
+	call.Reply = got.text
 	call.Usage.Reused, call.Usage.Cost, call.Usage.StartedAt, call.Usage.CompletedAt = true, new(0.0), now, now
-	return result, m.journal.AddCall(&call)
+	return m.journal.AddCall(&call)
 }
 
 // attempt makes one attempt at a target, within the caps. The call is in the

@@ -24,6 +24,7 @@ func (h hosted) Validate(ctx context.Context, method spec.Method) (*spec.Verdict
 	if err == nil {
 		locate(ctx, h.analyzer, method, verdict.Errors, verdict.Warnings)
 		verdict.Repairable = !verdict.IsValid && h.canRepair(ctx, method)
+		h.lint(ctx, method, verdict)
 	}
 	return verdict, err
 }
@@ -53,7 +54,7 @@ func (h hosted) Codegen(ctx context.Context, method spec.Method, target string) 
 	return code, err
 }
 
-func (h hosted) Start(ctx context.Context, req spec.StartRequest) (*spec.Run, error) {
+func (h hosted) start(ctx context.Context, req spec.StartRequest) (*spec.Run, error) {
 	executesOnly, err := h.ExecutesOnly(ctx)
 	if err != nil {
 		return nil, err
@@ -106,7 +107,12 @@ func (h hosted) Progress(ctx context.Context, runID string) (*spec.Progress, err
 }
 
 func (h hosted) Results(ctx context.Context, runID string, artifacts ...spec.Artifact) (*spec.Results, error) {
-	return kept(ctx, h, runID, func(r spec.Runner) (*spec.Results, error) { return r.Results(ctx, runID, artifacts...) })
+	return kept(ctx, h, runID, func(r spec.Runner) (*spec.Results, error) {
+		if _, local := r.(relayed); local {
+			return r.Results(ctx, runID, artifacts...)
+		}
+		return h.relayed.Reviewed(ctx, r, runID, artifacts)
+	})
 }
 
 func (h hosted) ListRuns(ctx context.Context, query spec.RunQuery) (*spec.Page[spec.Run], error) {

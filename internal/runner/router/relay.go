@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pipelain/pipelain-mcp/apiclient"
 	"github.com/pipelain/pipelain-mcp/internal/runner"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -61,8 +62,8 @@ func (r relayed) Resolve(ctx context.Context, uris []string) ([]spec.ResolvedFil
 	return files, err
 }
 
-// relay makes a relayed run's request, from the run's own process.
-func (r *Router) relay(ctx context.Context, origin string, req spec.StartRequest) (*spec.Results, error) {
+// serverAt connects a run's own process to the server that the run was meant for.
+func (r *Router) serverAt(ctx context.Context, origin string) (*apiclient.Client, error) {
 	credentials, err := r.keys.Pipelex(ctx)
 	if err != nil {
 		return nil, err
@@ -74,6 +75,15 @@ func (r *Router) relay(ctx context.Context, origin string, req spec.StartRequest
 	if server.Origin() != origin {
 		return nil, spec.Problemf(spec.ClientNotConfigured, "The run was meant for %s, but the base URL is now %s, so it was not sent.", origin, server.Origin()).
 			With("setting", "base_url").Next("Start the run again.")
+	}
+	return server, nil
+}
+
+// relay makes a relayed run's request, from the run's own process.
+func (r *Router) relay(ctx context.Context, origin string, req spec.StartRequest) (*spec.Results, error) {
+	server, err := r.serverAt(ctx, origin)
+	if err != nil {
+		return nil, err
 	}
 	if req.Inputs, err = embedFiles(ctx, r.local, req.Inputs); err != nil {
 		return nil, err

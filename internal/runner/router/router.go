@@ -41,7 +41,7 @@ type connection struct {
 // dials nothing. The agent is asked for on each call, since a host names itself late.
 func New(options runner.Options, agent func() apiclient.Agent) *Router {
 	r := &Router{env: options.Env, keys: keystore.In(options.Env), analyzer: runner.Analyzer(options.Kinds), agent: agent}
-	options.Relay = r.relay
+	options.Relay, options.Server = r.relay, r.itemServer
 	r.local = runner.New(options)
 	return r
 }
@@ -58,6 +58,8 @@ func (r *Router) Choose(ctx context.Context, about spec.Subject) (spec.Runner, e
 		return nil, settings.Invalid(settings.Runner, "%s is %q.", settings.Runner, forced).Next("Set it to local or hosted, or unset it.")
 	}
 	switch {
+	case runner.IsEachOnServer(about.RunID):
+		return eachOnServer{relayed{r.local}, r}, nil
 	case runner.IsRelayed(about.RunID):
 		return relayed{r.local}, nil
 	case runner.IsRunID(about.RunID), about.RunID == "" && catalog.IsID(about.MethodID):

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
+
+	"github.com/pipelain/pipelain-mcp/bundle"
+	"github.com/pipelain/pipelain-mcp/capabilities"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// addSpendingFlags adds the flags that a run and a test share.
+func addSpendingFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.String("model", "", "use this language `MODEL` for every step")
+	flags.String("reuse-run-id", "", "reuse the unchanged model calls of the run with this `ID`")
+	flags.Int("max-calls", 1000, "stop at this many model calls")
+	flags.Float64("max-cost-usd", 5, "stop before spending more than this")
+}
+
+// readEach turns each [NAME=]SOURCE into a member of the argument, and returns the files and folders that were thereby typed.
+func readEach(values []string) (each json.RawMessage, typed []string) {
+	var members []string
+	for _, value := range values {
+		name, source, named := strings.Cut(value, "=")
+		if !named || !spec.IsID(name) {
+			name, source = capabilities.EveryInput, value
+		}
+		members = append(members, fmt.Sprintf("%s:%s", gjson.AppendJSONString(nil, name), gjson.AppendJSONString(nil, source)))
+		path, _ := capabilities.SplitEach(source)
+		if _, err := os.Stat(path); err != nil && strings.ContainsAny(path, "*?[{") {
+			path, _ = bundle.SplitPattern(path)
+		}
+		typed = append(typed, path)
+	}
+	if members == nil {
+		return nil, nil
+	}
+	return json.RawMessage("{" + strings.Join(members, ",") + "}"), typed
+}
+
+func checkFormat(format string, dir *string) error {
+	if format == "" && dir != nil {
+		return usagef("--dir goes with --format")
+	} else if !slices.Contains([]string{"", "csv", "xlsx", "jsonl"}, format) {
+		return usagef("--format is csv, xlsx or jsonl")
+	}
+	return nil
+}
+
+// A tabledRun is a run with the tables that were saved of it.
+type tabledRun struct {
+	*capabilities.StartedRun
+	Tables []capabilities.SavedFile `json:"tables,omitempty"`
+}
+
+// reportTable saves a completed run as a table, and prints its files in place of the output.
+func (a *app) reportTable(ctx context.Context, workshop capabilities.Workshop, run *capabilities.StartedRun, request capabilities.DownloadRequest) error {
+	request.RunID = run.RunID
+	saved := capabilities.Call(ctx, workshop, (*capabilities.Workshop).DownloadArtifacts, request)
+	if saved.Problem != nil {
+		a.notef("%s\nIts table could not be saved; `pipelain-mcp runs download %s DIR --format %s` tries again.", run.Summary, run.RunID, request.Format)
+		return a.report(ctx, saved, false, nil)
+	}
+	return a.report(ctx, tabledRun{run, saved.Tables}, len(run.Failed) == 0, func() {
+		for _, table := range saved.Tables {
+			a.printf("%s", table.Path)
+		}
+		a.showVerdicts(run.Verdicts)
+		a.notef("%s", run.Summary)
+	})
+}
+
+func (a *app) showVerdicts(verdicts capabilities.Verdicts) {
+	for _, flag := range verdicts.Flags {
+		a.notef("%s", flagLine(flag.Item, flag.Flag))
+	}
+	for _, failed := range verdicts.Failed {
+		a.notef("failed %s: %s", failed.Item, failed.Problem.Detail)
+	}
+}
+
+func flagLine(item string, flag spec.Flag) string {
+	return "flag " + strings.Join(slices.DeleteFunc([]string{item, flag.Check, flag.Path, flag.Detail}, func(part string) bool { return part == "" }), ": ")
+}

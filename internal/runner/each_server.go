@@ -1,0 +1,256 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/pipelain/pipelain-mcp/internal/kind"
+	"github.com/pipelain/pipelain-mcp/internal/runner/rundir"
+	"github.com/pipelain/pipelain-mcp/pipeline/flow"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// itemsOnServer is how many items a server has at a time.
+const itemsOnServer = 8
+
+// A Server carries out items.
+type Server interface {
+	spec.Runner
+	// Begin starts a run and returns its id or, if the server only executes, its results.
+	Begin(ctx context.Context, req spec.StartRequest) (runID string, results *spec.Results, err error)
+	// Deduplicates reports whether Begin, repeated with the same idempotency key, is known to start nothing.
+	Deduplicates(ctx context.Context) bool
+}
+
+// A serverItem is what is known of an item that was sent to a server. It is the output of the item's step.
+type serverItem struct {
+	RunID string `json:"run_id,omitempty"`
+	// Result is nil until the item has ended.
+	Result *spec.ItemResult `json:"result,omitempty"`
+	Usage  []spec.Usage     `json:"usage,omitzero"`
+}
+
+type serverItemRunner struct {
+	*eachRun
+	server Server
+	method spec.Method
+	// process tells this process from an earlier one of the same run.
+	process string
+	places  chan struct{}
+
+	mu    sync.Mutex
+	items []*serverItem
+}
+
+func (e *eachRun) onServer(ctx context.Context, method spec.Method) (*spec.Results, error) {
+	server, err := e.server(ctx, e.Origin)
+	if err != nil {
+		return nil, err
+	}
+	method.ID = e.Each.OnServer.MethodID
+	s := &serverItemRunner{eachRun: e, server: server, method: method, process: rand.Text(), places: make(chan struct{}, itemsOnServer)}
+	if s.items, err = serverItems(e.journal, e.order); err != nil {
+		return nil, err
+	}
+	outcome, err := e.runOnEngine(ctx, e.handler(s), itemTask{}.encode())
+	if errors.Is(context.Cause(ctx), errOver) {
+		s.cancelOpen(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if outcome.Failed {
+		var problem spec.Problem
+		return nil, cmp.Or[error](json.Unmarshal(outcome.Value, &problem), &problem)
+	}
+	var result kind.Result
+	err = json.Unmarshal(outcome.Value, &result)
+	return &spec.Results{MainStuff: result.MainStuff, Usage: s.usage(), IOMaps: e.Each.OnServer.IO}, err
+}
+
+func (s *serverItemRunner) runItem(f flow.Flow, task itemTask) (flow.Outcome, error) {
+	select {
+	case s.places <- struct{}{}:
+		defer func() { <-s.places }()
+	case <-f.Context().Done():
+		return flow.Outcome{}, f.Context().Err()
+	}
+	// The intent is on the disk before the request is sent, so that a later process knows what may have happened.
+	sender, err := flow.Do(f, "intend", func(context.Context) (string, error) { return s.process, nil })
+	if err != nil {
+		return flow.Outcome{}, err
+	}
+	state, err := flow.Do(f, "send", func(ctx context.Context) (serverItem, error) {
+		if err := rundir.Sync(s.db); err != nil {
+			return serverItem{}, err
+		}
+		return s.send(ctx, task.Item, sender != s.process), ctx.Err()
+	})
+	if err == nil && state.Result == nil {
+		if err = s.note(task.Item, state); err == nil {
+			state, err = flow.Do(f, "await", func(ctx context.Context) (serverItem, error) { return s.await(ctx, state.RunID), ctx.Err() })
+		}
+	}
+	if err != nil {
+		return flow.Outcome{}, err
+	}
+	if err := s.note(task.Item, state); err != nil {
+		return flow.Outcome{}, err
+	}
+	return s.outcome(task.Item, *state.Result)
+}
+
+// note keeps where an item stands, for the caps, for progress and for a run that reuses this one.
+func (s *serverItemRunner) note(item int, state serverItem) (err error) {
+	s.mu.Lock()
+	s.items[item-1] = &state
+	s.mu.Unlock()
+	step := s.step(item, spec.StepRunning, nil)
+	if state.Result != nil && state.Result.Problem != nil {
+		step = s.step(item, spec.StepFailed, state.Result.Problem)
+	} else if state.Result != nil {
+		step.Status = spec.StepSucceeded
+	}
+	if step.Output, err = json.Marshal(state); err != nil {
+		return err
+	}
+	s.journal.Report(step)
+	return s.journal.Flush()
+}
+
+func failedItem(runID string, err error) serverItem {
+	problem := spec.AsProblem(err)
+	problem = cmp.Or(problem.RunError, problem)
+	result := &spec.ItemResult{Problem: problem, RunID: runID}
+	if problem.Location != nil {
+		result.Step = problem.Location.Pipe
+	}
+	return serverItem{RunID: runID, Result: result}
+}
+
+// send starts an item, unless an earlier run has. If again is set, an earlier process may have sent it.
+func (s *serverItemRunner) send(ctx context.Context, number int, again bool) serverItem {
+	item := s.Each.Items[number-1]
+	if earlier := item.Earlier; earlier != nil && earlier.Result != nil && earlier.Result.Problem == nil {
+		reused := *earlier
+		reused.Usage = make([]spec.Usage, len(earlier.Usage))
+		for i, usage := range earlier.Usage {
+			reused.Usage[i] = spec.Usage{Category: usage.Category, Model: usage.Model, PipeCode: usage.PipeCode, Cost: new(0.0), Reused: true}
+		}
+		return reused
+	} else if earlier != nil {
+		// Only a run that is known to have come to nothing is made again.
+		run, err := s.server.Status(ctx, earlier.RunID, 0)
+		if err != nil && !errors.Is(err, spec.RunNotFound) || err == nil && (run.Status == spec.Completed || !run.Status.IsTerminal()) {
+			return serverItem{RunID: earlier.RunID}
+		}
+	}
+	if again && !s.server.Deduplicates(ctx) {
+		return failedItem("", spec.Problemf(spec.RunLost, "The run's process died as this item was being sent, so the server may have run it and charged for it. It was not sent again.").
+			Next("To run it anyway, run again with reuse_run_id %q.", s.run.ID))
+	}
+	if problem := s.overCap(); problem != nil && !again {
+		return failedItem("", problem)
+	}
+	runID, results, err := s.server.Begin(ctx, spec.StartRequest{
+		Method: s.method, Pipe: s.Pipe, Inputs: item.Inputs, RunOptions: s.Each.OnServer.Options,
+		IdempotencyKey: s.run.ID + "-" + strconv.Itoa(number),
+	})
+	switch {
+	case err != nil:
+		return failedItem("", err)
+	case results != nil:
+		return s.completed(ctx, "", results)
+	}
+	return serverItem{RunID: runID}
+}
+
+func (s *serverItemRunner) await(ctx context.Context, runID string) serverItem {
+	for {
+		run, err := s.server.Status(ctx, runID, time.Minute)
+		if err != nil {
+			return failedItem(runID, err)
+		} else if run.Status.IsTerminal() {
+			break
+		}
+		select {
+		case <-ctx.Done():
+			return serverItem{RunID: runID}
+		case <-time.After(heartbeat):
+		}
+	}
+	artifacts := []spec.Artifact{spec.ArtifactMainStuff, spec.ArtifactUsage}
+	if s.Each.OnServer.Checks != nil {
+		artifacts = append(artifacts, spec.ArtifactWorkingMemory)
+	}
+	results, err := s.server.Results(ctx, runID, artifacts...)
+	if err != nil {
+		return failedItem(runID, err)
+	}
+	return s.completed(ctx, runID, results)
+}
+
+func (s *serverItemRunner) completed(ctx context.Context, runID string, results *spec.Results) serverItem {
+	result := &spec.ItemResult{Output: results.MainStuff, RunID: runID}
+	if checks := s.Each.OnServer.Checks; checks != nil {
+		var err error
+		if result.Review, err = checks.apply(ctx, s.server, results); err != nil {
+			return failedItem(runID, err)
+		}
+	}
+	return serverItem{RunID: runID, Result: result, Usage: results.Usage}
+}
+
+// usage is nil if the server told none.
+func (s *serverItemRunner) usage() (all []spec.Usage) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, item := range s.items {
+		if item != nil && item.Usage != nil {
+			if all == nil {
+				all = []spec.Usage{}
+			}
+			all = append(all, item.Usage...)
+		}
+	}
+	return all
+}
+
+// overCap goes by the items that have ended, since a server tells what a run spent only then.
+func (s *serverItemRunner) overCap() *spec.Problem {
+	calls, cost := 0, 0.0
+	for _, usage := range s.usage() {
+		if !usage.Reused {
+			calls, cost = calls+1, cost+*cmp.Or(usage.Cost, new(0.0))
+		}
+	}
+	option, limit := "max_calls", float64(s.Caps.Calls)
+	if cost >= s.Caps.CostUSD {
+		option, limit = "max_cost_usd", s.Caps.CostUSD
+	} else if calls < s.Caps.Calls {
+		return nil
+	}
+	return spec.Problemf(spec.RunCapReached, "The run has reached its %s of %v, so it started no more items. Its work so far is kept.", option, limit).
+		With(option, limit).Next("To go on, run it again with reuse_run_id %q and a higher %s.", s.run.ID, option)
+}
+
+// cancelOpen asks the server to stop the items that it has. One that cannot is left to end them.
+func (s *serverItemRunner) cancelOpen(ctx context.Context) {
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelPatience)
+	defer stop()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var asking sync.WaitGroup
+	for _, item := range s.items {
+		if item != nil && item.Result == nil {
+			asking.Go(func() { _, _ = s.server.Cancel(ctx, item.RunID) })
+		}
+	}
+	asking.Wait()
+}

@@ -1,0 +1,208 @@
+package score
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// A mark is one thing that a case expects, and what came.
+type mark struct {
+	place
+	right         bool
+	expected, got json.RawMessage
+	// follows is set if it is wrong only because another is.
+	follows bool
+}
+
+// The fields under which what is not a value of the output is scored.
+const (
+	runField   field = "(run)"
+	flagsField field = "(flags)"
+)
+
+// marks holds an item against a case. The same case always gives marks for the same fields, whatever came.
+func (c *Case) marks(item spec.ItemResult) []mark {
+	failed := item.Problem != nil
+	if c.fails {
+		return []mark{{place: place{field: runField}, right: failed, expected: json.RawMessage(`"a failure"`), got: item.Output}}
+	}
+	var marks []mark
+	output := gjson.ParseBytes(item.Output)
+	if c.expect.Exists() {
+		marks = c.compare(c.expect, output, place{})
+	}
+	for _, absent := range c.absent {
+		m := mark{place: place{absent, string(absent)}, right: true, expected: json.RawMessage("null")}
+		for at, value := range leaves(output, place{}) {
+			if absent.holds(at.field) && value.Type != gjson.Null && value.Raw != `""` {
+				m.path, m.right, m.got = at.path, false, json.RawMessage(value.Raw)
+				break
+			}
+		}
+		marks = append(marks, m)
+	}
+	if c.flags != nil {
+		var raised []string
+		for _, flag := range item.Flags {
+			raised = append(raised, flag.Check)
+		}
+		expected, got := asSet(c.flags), asSet(raised)
+		marks = append(marks, mark{place: place{flagsField, string(flagsField)}, right: slices.Equal(expected, got), expected: expected, got: got})
+	}
+	for i := range marks {
+		marks[i].right = marks[i].right && !failed
+	}
+	return marks
+}
+
+func asSet(names []string) json.RawMessage {
+	encoded, _ := json.Marshal(append([]string{}, slices.Compact(slices.Sorted(slices.Values(names)))...))
+	return encoded
+}
+
+func (o *options) compare(expected, got gjson.Result, at place) (marks []mark) {
+	if inner, key := bare(got); key != "" && !expected.IsObject() && at.field != "" {
+		got = inner
+	} else if key != "" && !expected.IsObject() {
+		got, at = inner, at.member(key)
+	}
+	switch {
+	case expected.IsObject():
+		for name, value := range expected.ForEach {
+			marks = append(marks, o.compare(value, member(got, name.Str), at.member(name.Str))...)
+		}
+		return marks
+	case expected.IsArray():
+		return o.compareLists(expected.Array(), got, at)
+	}
+	return []mark{{place: at, right: o.equal(expected, got, at.field), expected: json.RawMessage(expected.Raw), got: json.RawMessage(cmp.Or(got.Raw, "null"))}}
+}
+
+func (o *options) compareLists(expected []gjson.Result, list gjson.Result, at place) []mark {
+	var got []gjson.Result
+	if list.IsArray() {
+		got = list.Array()
+	}
+	length := func(n int) json.RawMessage { return fmt.Appendf(nil, `"a list of %d"`, n) }
+	marks := []mark{{
+		place: place{at.field.child("(length)"), at.path}, right: len(got) == len(expected) && (list.IsArray() || list.Type == gjson.Null),
+		expected: length(len(expected)), got: length(len(got)),
+	}}
+	partners := make([]int, len(expected))
+	for i := range partners {
+		partners[i] = i
+	}
+	if anyHolds(o.unordered, at.field) {
+		partners = o.pair(expected, got, at)
+	}
+	for i, partner := range partners {
+		if partner < len(got) {
+			marks = append(marks, o.compare(expected[i], got[partner], at.item(partner))...)
+			continue
+		}
+		for _, m := range o.compare(expected[i], gjson.Result{}, at.item(i)) {
+			m.right, m.follows = false, true
+			marks = append(marks, m)
+		}
+	}
+	return marks
+}
+
+// pair gives each expected item the index of one that came, or len(got). As many as
+// can be are paired with one that is wholly right, and the rest with the nearest left.
+func (o *options) pair(expected, got []gjson.Result, at place) []int {
+	wrong := make([][]int, len(expected))
+	for i := range expected {
+		wrong[i] = make([]int, len(got))
+		for j := range got {
+			wrong[i][j] = countWrong(o.compare(expected[i], got[j], at))
+		}
+	}
+	partners, owners := slices.Repeat([]int{len(got)}, len(expected)), slices.Repeat([]int{-1}, len(got))
+	var claim func(i int, asked []bool) bool
+	claim = func(i int, asked []bool) bool {
+		for j := range got {
+			if wrong[i][j] > 0 || asked[j] {
+				continue
+			}
+			if asked[j] = true; owners[j] < 0 || claim(owners[j], asked) {
+				partners[i], owners[j] = j, i
+				return true
+			}
+		}
+		return false
+	}
+	for i := range expected {
+		claim(i, make([]bool, len(got)))
+	}
+	var left [][2]int
+	for i := range expected {
+		for j := range got {
+			if partners[i] == len(got) && owners[j] < 0 {
+				left = append(left, [2]int{i, j})
+			}
+		}
+	}
+	slices.SortStableFunc(left, func(a, b [2]int) int { return wrong[a[0]][a[1]] - wrong[b[0]][b[1]] })
+	for _, candidate := range left {
+		if i, j := candidate[0], candidate[1]; partners[i] == len(got) && owners[j] < 0 {
+			partners[i], owners[j] = j, i
+		}
+	}
+	return partners
+}
+
+func countWrong(marks []mark) (wrong int) {
+	for _, m := range marks {
+		if !m.right {
+			wrong++
+		}
+	}
+	return wrong
+}
+
+func (o *options) equal(expected, got gjson.Result, of field) bool {
+	switch {
+	case expected.Type != got.Type:
+		return false
+	case expected.Type == gjson.Number:
+		tolerance := o.toleranceOf(of)
+		a, errA := strconv.ParseInt(expected.Raw, 10, 64)
+		if b, errB := strconv.ParseInt(got.Raw, 10, 64); errA == nil && errB == nil && tolerance == 0 {
+			return a == b
+		}
+		// The last term allows for binary fractions, in which 0.1 + 0.2 is not 0.3.
+		return math.Abs(expected.Num-got.Num) <= tolerance+1e-14*max(math.Abs(expected.Num), math.Abs(got.Num))
+	case expected.Type != gjson.String, norm.NFC.String(expected.Str) == norm.NFC.String(got.Str):
+		return true
+	case anyHolds(o.loose, of):
+		a, _ := loosen(expected.Str)
+		if b, _ := loosen(got.Str); a == b && strings.TrimSpace(a) != "" {
+			return true
+		}
+	}
+	a, errA := time.Parse(time.RFC3339, expected.Str)
+	b, errB := time.Parse(time.RFC3339, got.Str)
+	return errA == nil && errB == nil && a.Equal(b)
+}
+
+// toleranceOf is that of the nearest field that has one.
+func (o *options) toleranceOf(of field) float64 {
+	for {
+		if tolerance, set := o.tolerance[of]; set || of == "" {
+			return tolerance
+		}
+		of = of[:max(0, strings.LastIndexByte(string(of), '.'))]
+	}
+}

@@ -1,0 +1,251 @@
+package score
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// A Report scores a run of test cases. A case that was repeated counts each time.
+type Report struct {
+	Passed, Total int
+	Fields        []FieldScore
+	Failures      []Failure
+	Flags         []CaseFlag
+	// Unstable names the cases whose repeats were not all right in the same fields.
+	Unstable []string
+	// ModelLabelled counts the cases whose expected values a model wrote, and NotRun those that the run does not have.
+	ModelLabelled, NotRun int
+
+	cases []caseScore
+}
+
+// A FieldScore counts the values of one field that were right.
+type FieldScore struct {
+	Field  string `json:"field"`
+	Passed int    `json:"passed"`
+	Total  int    `json:"total"`
+}
+
+// A Failure is a value that is not what its case expects, or a run that failed.
+type Failure struct {
+	Case string `json:"case"`
+	// Repeat counts from 1, and is left out if the case ran once.
+	Repeat   int             `json:"repeat,omitempty"`
+	Path     string          `json:"path,omitempty"`
+	Expected json.RawMessage `json:"expected,omitempty"`
+	Got      json.RawMessage `json:"got,omitempty"`
+	Step     string          `json:"step,omitempty"`
+	Problem  *spec.Problem   `json:"problem,omitempty"`
+
+	item int
+}
+
+// A CaseFlag is a check that a case's output did not pass.
+type CaseFlag struct {
+	Case string `json:"case"`
+	spec.Flag
+}
+
+type caseScore struct {
+	name string
+	// digest is that of its inputs.
+	digest string
+	fields []FieldScore
+}
+
+func tally(scores []FieldScore, marks []mark) []FieldScore {
+	for _, m := range marks {
+		name := cmp.Or(string(m.field), "(output)")
+		i := slices.IndexFunc(scores, func(s FieldScore) bool { return s.Field == name })
+		if i < 0 {
+			i, scores = len(scores), append(scores, FieldScore{Field: name})
+		}
+		if scores[i].Total++; m.right {
+			scores[i].Passed++
+		}
+	}
+	return scores
+}
+
+// Score holds a run's items against the cases that they are named for. The digests are those of the items' inputs.
+func (s *Suite) Score(items []spec.ItemResult, digests []string) *Report {
+	byName := map[string][]int{}
+	for i, item := range items {
+		byName[item.Source] = append(byName[item.Source], i)
+	}
+	report := &Report{}
+	for _, c := range s.Cases {
+		if repeats := byName[c.Name]; len(repeats) > 0 {
+			report.add(&c, items, repeats, digests[repeats[0]])
+		} else {
+			report.NotRun++
+		}
+	}
+	return report
+}
+
+func (r *Report) add(c *Case, items []spec.ItemResult, repeats []int, digest string) {
+	scored := caseScore{name: c.Name, digest: digest}
+	var first []FieldScore
+	for n, index := range repeats {
+		item := items[index]
+		marks := c.marks(item)
+		// A case whose own inputs cannot be read is broken, and is not the failure that it may expect.
+		if broken := item.Problem != nil && digest == ""; broken && c.fails {
+			marks[0].right = false
+		}
+		r.Fields, scored.fields = tally(r.Fields, marks), tally(scored.fields, marks)
+		if own := tally(nil, marks); n == 0 {
+			first = own
+		} else if !slices.Equal(own, first) && !slices.Contains(r.Unstable, c.Name) {
+			r.Unstable = append(r.Unstable, c.Name)
+		}
+		for _, flag := range item.Flags {
+			if raised := (CaseFlag{c.Name, flag}); n == 0 || !slices.Contains(r.Flags, raised) {
+				r.Flags = append(r.Flags, raised)
+			}
+		}
+		failure := Failure{Case: c.Name, item: index, Step: item.Step, Problem: item.Problem}
+		if len(repeats) > 1 {
+			failure.Repeat = n + 1
+		}
+		switch r.Total++; {
+		case countWrong(marks) == 0 && (c.fails || item.Problem == nil):
+			r.Passed++
+		case item.Problem != nil:
+			r.Failures = append(r.Failures, failure)
+		default:
+			for _, m := range marks {
+				if failure.Path, failure.Expected, failure.Got = m.path, m.expected, m.got; !m.right && !m.follows {
+					r.Failures = append(r.Failures, failure)
+				}
+			}
+		}
+	}
+	if r.cases = append(r.cases, scored); c.modelLabelled {
+		r.ModelLabelled++
+	}
+}
+
+// Blame gives each wrong value the step that it came from: the first that called a model
+// and has it, else the first that has it, else the item's last to call a model.
+func (r *Report) Blame(steps []spec.Step) {
+	byItem := map[int][]spec.Step{}
+	for _, step := range steps {
+		_, rest, _ := strings.Cut(step.Path, "/item_")
+		number, _, _ := strings.Cut(rest, "/")
+		if n, err := strconv.Atoi(number); err == nil {
+			byItem[n-1] = append(byItem[n-1], step)
+		}
+	}
+	for i := range r.Failures {
+		failure, best := &r.Failures[i], -1
+		if failure.Problem != nil {
+			continue
+		}
+		for _, step := range byItem[failure.item] {
+			rank := 0
+			if len(step.Calls) > 0 {
+				rank = 1
+			}
+			if step.StepCount+step.BranchCount == 0 && step.Batch == nil && step.Condition == nil && holdsValue(step.Output, failure) {
+				rank += 2
+			}
+			if rank > best || rank == 1 && best == 1 {
+				failure.Step, best = step.Path, rank
+			}
+		}
+	}
+}
+
+// holdsValue looks under the same name, or in a content that is only that value.
+func holdsValue(output json.RawMessage, failure *Failure) bool {
+	value := gjson.ParseBytes(output)
+	if inner, _ := bare(value); inner.Raw == string(failure.Got) {
+		return true
+	}
+	name := failure.Path[strings.LastIndexByte(failure.Path, '.')+1:]
+	for at, leaf := range leaves(value, place{}) {
+		if leaf.Raw == string(failure.Got) && (at.path == name || strings.HasSuffix(at.path, "."+name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// A Comparison sets a report against an earlier one of the same cases.
+type Comparison struct {
+	Fixed, Regressed []Change
+	// Compared counts the cases that both have with the same inputs; Better and Worse those with more and fewer right values.
+	Compared, Better, Worse int
+	// P is the chance of so uneven a split if the two were equally good: the two-sided sign test.
+	P float64
+}
+
+// A Change names the fields of a case that became right, or wrong.
+type Change struct {
+	Case   string   `json:"case"`
+	Fields []string `json:"fields"`
+}
+
+// Significant reports whether the difference is too large to put down to noise.
+func (c *Comparison) Significant() bool { return c.P < 0.05 }
+
+// Against compares the report with a baseline's.
+func (r *Report) Against(baseline *Report) *Comparison {
+	earlier := map[string]caseScore{}
+	for _, c := range baseline.cases {
+		earlier[c.name] = c
+	}
+	comparison := &Comparison{Fixed: []Change{}, Regressed: []Change{}}
+	for _, now := range r.cases {
+		then, found := earlier[now.name]
+		if !found || then.digest != now.digest {
+			continue
+		}
+		fixed, regressed, gain := Change{Case: now.name}, Change{Case: now.name}, 0.0
+		for i, field := range now.fields {
+			change := share(field) - share(then.fields[i])
+			if gain += change; change > 0 {
+				fixed.Fields = append(fixed.Fields, field.Field)
+			} else if change < 0 {
+				regressed.Fields = append(regressed.Fields, field.Field)
+			}
+		}
+		if fixed.Fields != nil {
+			comparison.Fixed = append(comparison.Fixed, fixed)
+		}
+		if regressed.Fields != nil {
+			comparison.Regressed = append(comparison.Regressed, regressed)
+		}
+		if comparison.Compared++; gain > 1e-9 {
+			comparison.Better++
+		} else if gain < -1e-9 {
+			comparison.Worse++
+		}
+	}
+	comparison.P = signTest(comparison.Better, comparison.Worse)
+	return comparison
+}
+
+func share(s FieldScore) float64 { return float64(s.Passed) / float64(s.Total) }
+
+func signTest(a, b int) float64 {
+	logFactorial := func(n int) float64 {
+		value, _ := math.Lgamma(float64(n + 1))
+		return value
+	}
+	n, tail := a+b, 0.0
+	for k := range min(a, b) + 1 {
+		tail += math.Exp(logFactorial(n) - logFactorial(k) - logFactorial(n-k) - float64(n)*math.Ln2)
+	}
+	return min(1, 2*tail)
+}
