@@ -15,8 +15,8 @@ type demand struct {
 	want  ir.Spec
 }
 
-// demands are what the branches of a parallel or a condition need. Where they
-// disagree, the reference holds the controller to the last.
+// demands are what the branches of a parallel or a condition need. Where a
+// parallel's disagree, the reference holds it to the last.
 type demands map[string]demand
 
 func (d demands) add(_ slot, callee *ir.Pipe, input *ir.Input) bool {
@@ -24,13 +24,14 @@ func (d demands) add(_ slot, callee *ir.Pipe, input *ir.Input) bool {
 	return false
 }
 
+func sameType(a, b ir.Spec) bool { return a.Concept == b.Concept && a.SameCount(b) }
+
 // meet checks that each input equals what is demanded of it, and reports the names that are missing or unread.
 func (m *memory) meet(needs demands, calls []*ir.Call) {
 	pipe := m.tally.pipe
 	for _, input := range pipe.Inputs {
 		need, held := needs[input.Name], m.slots[input.Name]
-		if m.known(input.Concept) && m.known(need.want.Concept) && !takesAll(need.want.Concept) &&
-			(input.Concept != need.want.Concept || !input.SameCount(need.want)) {
+		if m.known(input.Concept) && m.known(need.want.Concept) && !takesAll(need.want.Concept) && !sameType(input.Spec, need.want) {
 			m.misfit(input.Name, held, nil, need)
 		}
 	}
@@ -151,7 +152,15 @@ func (p *pass) conditionIsWired(pipe *ir.Pipe) {
 	skips := make([]string, len(calls))
 	for i, call := range calls {
 		m.blind = false
-		skips[i] = m.supply(call, "", needs.add)
+		skips[i] = m.supply(call, "", func(held slot, callee *ir.Pipe, input *ir.Input) bool {
+			// Where outcomes disagree, the reference picks one by chance. Here the
+			// input must equal what one of them takes, and suit the others.
+			before, met := needs[input.Name]
+			if !met || m.accepts(held, held.Spec, before.want) && (!m.accepts(held, held.Spec, input.Spec) || sameType(held.Spec, input.Spec)) {
+				needs.add(held, callee, input)
+			}
+			return false
+		})
 	}
 	m.meet(needs, calls)
 	p.mergeWrites(f, calls, skips, mayLack)

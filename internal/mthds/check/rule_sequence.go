@@ -65,7 +65,7 @@ func (m *memory) write(name string, held slot) {
 func either(a, b slot) slot {
 	b.absentFrom, b.doubt = cmp.Or(b.absentFrom, a.absentFrom), cmp.Or(b.doubt, a.doubt)
 	for _, other := range append(slices.Clip(a.others), a.Spec) {
-		if (other.Concept != b.Concept || !other.SameCount(b.Spec)) && !slices.Contains(b.others, other) {
+		if !sameType(other, b.Spec) && !slices.Contains(b.others, other) {
 			b.others = append(slices.Clip(b.others), other)
 		}
 	}

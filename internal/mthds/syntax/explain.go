@@ -44,6 +44,7 @@ func opening(value string) string {
 
 func advice(message string) string {
 	for _, rule := range [...]struct{ symptom, advice string }{
+		{"U+000D", "the lines end in a bare carriage return, so save the file with LF or CRLF line ends"},
 		{"new lines", `close the string on its line, or put """ around a text of several lines`},
 		{"terminated", "add the closing quote"},
 		{"escape", `write \\ for a backslash, or put the text in single quotes`},

@@ -63,6 +63,7 @@ func TestMistakesArePlacedAndReadingGoesOn(t *testing.T) {
 		{"a = {b = 1, b = 2}", "1:13: a.b is already defined"},
 		{"[a]\n[[a]]", "2:3: a is already defined"},
 		{`a = "é`, "1:7: This is not valid TOML"},
+		{"a = 1\rb = 2", "LF or CRLF"},
 		{"a = Text", "put text in straight quotes"},
 		{"a = \"\"\"\nopen\n[p.q]\nb = \"\"\"\nshut\"\"\"", `1:5: This """ is never closed`},
 		{"a = [\n  1,\n", "1:5: This [ is never closed"},
