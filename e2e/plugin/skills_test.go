@@ -68,6 +68,10 @@ func TestSkillsExamplesAreValid(t *testing.T) {
 				methods[filepath.Join(name, folder)] = true
 			case language == "json":
 				assert.True(t, gjson.Valid(content), "%s: %s", name, content)
+			case language == "go":
+				program, err := os.ReadFile(testkit.Root(t, "pipeline", "testdata", "program", "main.go"))
+				require.NoError(t, err)
+				assert.Contains(t, string(program), content, "%s: Go code is quoted from the program that the library's tests run", name)
 			case language == "sh":
 				for line := range strings.Lines(content) {
 					assertCommand(t, user, line)
