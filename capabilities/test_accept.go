@@ -62,7 +62,7 @@ func (w *Workshop) Accept(ctx context.Context, req AcceptRequest, res *Accepted)
 		name := caseName(cmp.Or(item.Source, id))
 		given := ""
 		if item.Problem == nil && gjson.ParseBytes(item.Output).IsObject() {
-			if given, err = d.inputs(ctx, inputs[i]); err != nil {
+			if given, err = d.inputs(ctx, name, inputs[i]); err != nil {
 				return err
 			}
 		}
@@ -108,7 +108,11 @@ func acceptable(ctx context.Context, runner spec.Runner, id string, described *s
 	var inputs object
 	for _, field := range described.InputForm[described.PipeRef].Fields {
 		if stuff, found := valueOf(results.WorkingMemory).Root[field.Name]; found {
-			inputs.add(field.Name, bareInput(field, gjson.ParseBytes(stuff.Content)))
+			content := gjson.ParseBytes(stuff.Content)
+			inputs.add(field.Name, bareInput(field, content))
+			if isFile(field) {
+				items[0].Source = cmp.Or(items[0].Source, memberOf(content, "filename").Str)
+			}
 		}
 	}
 	return items, []json.RawMessage{json.RawMessage(inputs.String())}, err
@@ -142,10 +146,10 @@ type drafter struct {
 }
 
 // inputs returns an item's inputs with each stored file named by its path from the cases.
-func (d *drafter) inputs(ctx context.Context, inputs json.RawMessage) (string, error) {
+func (d *drafter) inputs(ctx context.Context, caseName string, inputs json.RawMessage) (string, error) {
 	text := string(plain(inputs))
 	for _, ref := range storedRefs(gjson.Parse(text)) {
-		name, err := d.place(ctx, ref.uri)
+		name, err := d.place(ctx, caseName, ref.uri)
 		if err != nil {
 			return "", err
 		}
@@ -154,7 +158,7 @@ func (d *drafter) inputs(ctx context.Context, inputs json.RawMessage) (string, e
 	return text, nil
 }
 
-func (d *drafter) place(ctx context.Context, uri string) (string, error) {
+func (d *drafter) place(ctx context.Context, caseName, uri string) (string, error) {
 	resolved, err := d.runner.Resolve(ctx, []string{uri})
 	if err != nil {
 		return "", err
@@ -169,7 +173,7 @@ func (d *drafter) place(ctx context.Context, uri string) (string, error) {
 		return "", err
 	}
 	extension := (&storedRef{uri: uri}).extension(resolved[0].ContentType)
-	stem := path.Join(score.TestsDir, stemOf(strings.Split(strings.TrimSuffix(path.Base(uri), extension), "-")))
+	stem := path.Join(score.TestsDir, stemOf(strings.Split(caseName, "-")))
 	file, known := spec.NewFile(stem+extension, data), slices.Concat(d.method.Tree.Files(), d.added)
 	if i := slices.IndexFunc(known, func(f spec.File) bool { return f.SHA256 == file.SHA256 }); i >= 0 {
 		file = known[i]
