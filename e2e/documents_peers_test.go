@@ -52,5 +52,5 @@ func TestPeerARealModelReadsTheInvoice(t *testing.T) {
 		{"description":"Oak shelf","quantity":4,"unit_price":45,"amount":180},
 		{"description":"Brass bracket","quantity":8,"unit_price":6.5,"amount":52},
 		{"description":"Wood oil","quantity":2,"unit_price":14,"amount":28},
-		{"description":"Fitting","quantity":3,"unit_price":40,"amount":120}]}`, run.Get("main_stuff").Raw, run.Text)
+		{"description":"Fitting","quantity":3,"unit_price":40,"amount":120}]}`, run.Get("main_stuff.{supplier,total,lines}").Raw, run.Text)
 }

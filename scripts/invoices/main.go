@@ -40,6 +40,9 @@ var invoices = []invoice{
 }
 
 func main() {
+	if err := writeFolder(filepath.Join("examples", "invoice")); err != nil {
+		log.Fatal(err)
+	}
 	for _, inv := range invoices {
 		pdf, err := pdfwrite.Write("Invoice "+inv.number, inv.blocks())
 		if err == nil {
