@@ -100,11 +100,33 @@ func TestPeerReferenceGivesTheSameVerdicts(t *testing.T) {
 		for range *mutantCount {
 			parent := small[random.IntN(len(small))]
 			tree, change := mutate(random, parent.tree)
-			ours := analyze(t, kind, tree).Verdict
-			if agree(t, ask(t, server, "validate", tree), ours, parent.name+": "+change) {
+			ours := analyze(t, kind, tree)
+			if !outcomesDisagree(ours.Describe()) && agree(t, ask(t, server, "validate", tree), ours.Verdict, parent.name+": "+change) {
 				compared++
 			}
 		}
 		assert.Greater(t, compared, *mutantCount*8/10)
 	})
+}
+
+// outcomesDisagree reports whether a condition's outcomes take one input as
+// different types, where the reference's verdict is a matter of chance.
+func outcomesDisagree(d *spec.Description) bool {
+	inputs := map[string][]spec.Slot{}
+	for _, pipe := range d.Pipes {
+		inputs[pipe.Ref] = pipe.Inputs
+	}
+	for _, pipe := range d.Pipes {
+		taken := map[string]spec.Slot{}
+		for _, child := range pipe.Children {
+			for _, input := range inputs[child.PipeRef] {
+				input.Presence = ""
+				if other, met := taken[input.Name]; met && other != input && pipe.Arrangement == spec.ByChoice {
+					return true
+				}
+				taken[input.Name] = input
+			}
+		}
+	}
+	return false
 }
