@@ -175,3 +175,13 @@ func TestBadToolsAreRefused(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestAPatternThatGoCannotMatchIsLeftToTheTool(t *testing.T) {
+	tool, err := tools.Raw("mail", "", json.RawMessage(`{"type":"object","properties":{"to":{"type":"string","pattern":"^(?!-).+@"},"pattern":{"pattern":"^a"}}}`), nil)
+	require.NoError(t, err)
+	assert.Contains(t, string(tool.Definition().Parameters), "(?!-)")
+	for arguments, fits := range map[string]bool{`{"to":"a@b","pattern":"a"}`: true, `{"to":1}`: false, `{"pattern":"b"}`: false} {
+		_, err := tool.Check(arguments)
+		assert.Equal(t, fits, err == nil, arguments)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -26,8 +27,14 @@ type Schema struct {
 
 // Parse reads a schema. It fetches nothing, so a reference to another document is an error.
 func Parse(text json.RawMessage) (*Schema, error) {
+	var tree any
+	if err := json.Unmarshal(text, &tree); err != nil {
+		return nil, err
+	}
+	dropForeignPatterns(tree)
+	checkable, _ := json.Marshal(tree) // it was decoded from JSON
 	var root jsonschema.Schema
-	if err := json.Unmarshal(text, &root); err != nil {
+	if err := json.Unmarshal(checkable, &root); err != nil {
 		return nil, err
 	}
 	// The validator refuses every value under a dialect that it does not know by name.
@@ -41,6 +48,28 @@ func Parse(text json.RawMessage) (*Schema, error) {
 		return nil, err
 	}
 	return &Schema{JSON: text, resolved: resolved}, nil
+}
+
+// dropForeignPatterns leaves to the tool itself the patterns that Go cannot
+// match, such as the lookaheads in Zod's for an email address.
+func dropForeignPatterns(tree any) {
+	switch tree := tree.(type) {
+	case []any:
+		for _, item := range tree {
+			dropForeignPatterns(item)
+		}
+	case map[string]any:
+		if pattern, ok := tree["pattern"].(string); ok {
+			if _, err := regexp.Compile(pattern); err != nil {
+				delete(tree, "pattern")
+			}
+		}
+		for key, value := range tree {
+			if key != "const" && key != "enum" {
+				dropForeignPatterns(value)
+			}
+		}
+	}
 }
 
 // Root returns the schema's tree, which must not be changed.
