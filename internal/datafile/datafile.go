@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/pipelain/pipelain-mcp/internal/textfile"
 )
 
@@ -50,12 +52,23 @@ func JSON(data []byte) ([]byte, error) {
 }
 
 // JSONLines returns the values of a file that has one on each line. Blank lines are left out.
+// A file that is one array over several lines gives that array's items.
 func JSONLines(data []byte) ([]Row, error) {
 	text, err := Text(data)
 	if err != nil {
 		return nil, err
 	}
 	var rows []Row
+	if whole := strings.TrimSpace(text); strings.HasPrefix(whole, "[") && strings.Contains(whole, "\n") && json.Valid([]byte(whole)) {
+		line, offset := 1, 0
+		for _, item := range gjson.Parse(text).ForEach {
+			at := offset + strings.Index(text[offset:], item.Raw)
+			line += strings.Count(text[offset:at], "\n")
+			rows = append(rows, Row{Line: line, JSON: item.Get("@ugly").Raw})
+			line, offset = line+strings.Count(item.Raw, "\n"), at+len(item.Raw)
+		}
+		return rows, nil
+	}
 	for i, line := range strings.Split(text, "\n") {
 		if strings.TrimSpace(line) == "" {
 			continue

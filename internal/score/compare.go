@@ -188,13 +188,23 @@ func (o *options) equal(expected, got gjson.Result, of field) bool {
 		return true
 	case anyHolds(o.loose, of):
 		a, _ := loosen(expected.Str)
-		if b, _ := loosen(got.Str); a == b && strings.TrimSpace(a) != "" {
+		if b, _ := loosen(got.Str); a == b && strings.TrimSpace(a) != "" && minuses(expected.Str) == minuses(got.Str) {
 			return true
 		}
 	}
 	a, errA := time.Parse(time.RFC3339, expected.Str)
 	b, errB := time.Parse(time.RFC3339, got.Str)
 	return errA == nil && errB == nil && a.Equal(b)
+}
+
+// minuses counts the hyphens that are the sign of a number, and so no mere punctuation.
+func minuses(text string) (count int) {
+	for word := range strings.FieldsSeq(text) {
+		if len(word) > 1 && word[0] == '-' && isDigit(word[1]) {
+			count++
+		}
+	}
+	return count
 }
 
 // toleranceOf is that of the nearest field that has one.

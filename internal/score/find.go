@@ -54,6 +54,8 @@ func loosen(text string) (words string, origins []int) {
 				add(' ', at)
 				add(r, at)
 				add(' ', at)
+			case r == 'T' && at > 0 && isDigit(text[at-1]) && at+3 < len(text) && text[at+3] == ':': // between a date and its time
+				add(' ', at)
 			case unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r):
 				add(unicode.ToLower(r), at)
 			default:
@@ -164,7 +166,9 @@ func numbersIn(text string) map[float64]int {
 // joined reports whether digits are tied to others, as in a date or a time.
 func joined(text string, start, end int) bool {
 	ties := func(at, beyond int) bool {
-		return beyond >= 0 && beyond < len(text) && strings.IndexByte("-/:", text[at]) >= 0 && text[beyond] >= '0' && text[beyond] <= '9'
+		return beyond >= 0 && beyond < len(text) && strings.IndexByte("-/:", text[at]) >= 0 && isDigit(text[beyond])
 	}
 	return ties(start-1, start-2) || ties(end, end+1)
 }
+
+func isDigit(c byte) bool { return c >= '0' && c <= '9' }

@@ -98,8 +98,8 @@ func (r *Report) add(c *Case, items []spec.ItemResult, repeats []int, digest str
 	for n, index := range repeats {
 		item := items[index]
 		marks := c.marks(item)
-		// A case whose own inputs cannot be read is broken, and is not the failure that it may expect.
-		if broken := item.Problem != nil && digest == ""; broken && c.fails {
+		// The failure that a case expects is the method's: not that of a missing file, a provider or a setting.
+		if c.fails && item.Problem != nil && (digest == "" || !isTheMethods(item.Problem.Code)) {
 			marks[0].right = false
 		}
 		r.Fields, scored.fields = tally(r.Fields, marks), tally(scored.fields, marks)
@@ -133,6 +133,11 @@ func (r *Report) add(c *Case, items []spec.ItemResult, repeats []int, digest str
 	if r.cases = append(r.cases, scored); c.modelLabelled {
 		r.ModelLabelled++
 	}
+}
+
+func isTheMethods(code spec.Code) bool {
+	family, _, _ := strings.Cut(string(code), ".")
+	return family == "input" || family == "pipe" || code == spec.ModelContentRefused
 }
 
 // Blame gives each wrong value the step that it came from: the first that called a model
