@@ -166,8 +166,8 @@ func (r *Runner) planWith(ctx context.Context, req spec.StartRequest, planTasks 
 
 // checkFiles refuses inputs that name a file which is not stored here.
 func (d *draft) checkFiles(tx store.Tx) error {
-	if IsRelayed(d.run.ID) {
-		return nil // the file may be the server's
+	if IsRelayed(d.run.ID) || d.order.Each != nil {
+		return nil // the file may be the server's, or fail only its own item
 	}
 	for _, uri := range storageURIs(d.request.Inputs) {
 		if _, err := tx.File(uri); err != nil {
