@@ -3,6 +3,7 @@ package meter
 import (
 	"cmp"
 	"context"
+	"math"
 	"sync"
 
 	"github.com/pipelain/pipelain-mcp/internal/deck"
@@ -10,11 +11,14 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
+// The lengths of reply, in tokens, that the budget reckons with.
 const (
-	// usualReplyTokens is what is set aside for a reply that has no limit, until longer ones are seen.
+	// usualReplyTokens is the least that a reply is allowed while others are under way.
 	usualReplyTokens = 4096
-	// longestLimit bounds the limit that such a reply is given near the cap. Models refuse one above their own.
-	longestLimit = 16384
+	// usualLimit is the most that it is allowed at first, and a limit that nearly every model takes.
+	usualLimit = 16384
+	// mostReplyTokens is the longest reply that any model gives.
+	mostReplyTokens = 128_000
 )
 
 // Caps bound what a run may spend. Reused replies count towards neither.
@@ -24,7 +28,8 @@ type Caps struct {
 }
 
 // A budget admits calls while the caps allow. A call's cost is known only once
-// it has ended, so until then an estimate is set aside for it.
+// it has ended, so until then the most that it can cost is set aside. Where that
+// would crowd out other calls, its reply is limited to what is set aside.
 type budget struct {
 	runID string
 	caps  Caps
@@ -44,6 +49,8 @@ type habits struct {
 	shortestReply, longestReply int
 	// overhead is the most by which an input was larger than its estimate.
 	overhead int
+	// ceiling is a limit that the model refused as above its own.
+	ceiling int
 }
 
 // A need is what a call is expected to consume.
@@ -61,6 +68,8 @@ type grant struct {
 	estimate float64
 	// lowered, if positive, is the limit that the reply must be given to stay within the cap.
 	lowered int
+	// last means that the reply has been allowed all that is left.
+	last bool
 }
 
 // admit waits while calls under way might yet leave room, and fails when there is none.
@@ -88,21 +97,23 @@ func (b *budget) tryAdmit(target deck.Target, n need) (g grant, wait bool, err e
 	g = grant{need: n, model: target.String()}
 	if price := target.Price; price != nil {
 		seen := b.habits[g.model]
-		left := b.caps.CostUSD - b.spent - b.setAside
+		left := b.caps.CostUSD - b.spent - b.setAside + 1e-9 // sums of prices are not exact
 		asking := price.Call + float64(n.inputTokens+seen.overhead)*price.Input/1e6
-		g.estimate = asking + float64(cmp.Or(n.maxTokens, max(usualReplyTokens, 2*seen.longestReply)))*price.Output/1e6
-		short := g.estimate > left+1e-9 // sums of prices are not exact
-		if short && b.underWay > 0 {
-			return g, true, nil
-		}
+		tokens := max(usualReplyTokens, 2*seen.longestReply)
 		if n.lowerable && price.Output > 0 {
-			if affordable := (left - asking) / price.Output * 1e6; affordable < float64(cmp.Or(n.maxTokens, longestLimit)) {
-				g.estimate, g.lowered = min(g.estimate, left), int(affordable)
-			} else if n.maxTokens == 0 && affordable >= float64(seen.longestReply) {
-				g.estimate, short = min(g.estimate, left), false
+			affordable := int(min((left-asking)/price.Output*1e6, math.MaxInt32))
+			whole := cmp.Or(n.maxTokens, seen.ceiling, mostReplyTokens)
+			if tokens = b.allowance(n, seen, whole, affordable); tokens > affordable && b.underWay == 0 && affordable >= max(1, seen.shortestReply) {
+				tokens, g.last = affordable, true
+			}
+			if tokens < whole {
+				g.lowered = tokens
 			}
 		}
-		if short && g.lowered < max(1, seen.shortestReply) {
+		if g.estimate = asking + float64(tokens)*price.Output/1e6; g.estimate > left {
+			if b.underWay > 0 {
+				return g, true, nil
+			}
 			return g, false, b.costReached()
 		}
 	}
@@ -110,6 +121,26 @@ func (b *budget) tryAdmit(target deck.Target, n need) (g grant, wait bool, err e
 	b.underWay++
 	b.setAside += g.estimate
 	return g, false, nil
+}
+
+// allowance is the length of reply to set aside for: the whole of what the request
+// allows where there is room, and else a share that leaves some for a window of calls.
+func (b *budget) allowance(n need, seen habits, whole, affordable int) int {
+	share := affordable / max(1, llm.DefaultWindow-b.underWay)
+	alone := b.underWay == 0 && (seen.longestReply == 0 || whole <= affordable/2)
+	if n.maxTokens > 0 || alone || whole <= share {
+		return whole
+	}
+	return min(whole, max(usualReplyTokens, 2*seen.longestReply, min(share, usualLimit)))
+}
+
+// noteCeiling records that a model refused a grant's limit, so its own is lower.
+func (b *budget) noteCeiling(g grant) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	seen := b.habits[g.model]
+	seen.ceiling = min(cmp.Or(seen.ceiling, g.lowered), g.lowered)
+	b.habits[g.model] = seen
 }
 
 // settle ends a granted call, and returns what it counts for towards the cap.
@@ -130,6 +161,7 @@ func (b *budget) settle(g grant, used llm.Usage) (charge float64) {
 			shortestReply: min(cmp.Or(seen.shortestReply, used.OutputTokens), used.OutputTokens),
 			longestReply:  max(seen.longestReply, used.OutputTokens),
 			overhead:      max(seen.overhead, used.InputTokens-g.inputTokens),
+			ceiling:       seen.ceiling,
 		}
 	}
 	b.spent += charge

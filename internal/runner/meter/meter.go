@@ -10,6 +10,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/pipelain/pipelain-mcp/internal/deck"
@@ -168,9 +169,21 @@ func (s service[Q, A]) enterFree(m *Meter, call journal.Call, request Q, result 
 	return m.journal.AddCall(&call)
 }
 
-// attempt makes one attempt at a target, within the caps. The call is in the
-// ledger before it is sent, so that a kill cannot hide it from them.
+// errAllowance says that a call failed only on the limit that the budget gave its reply.
+var errAllowance = errors.New("the limit that kept the reply within the cost cap did not suit, so it was asked for again")
+
+// attempt makes one attempt at a target, within the caps. Each repeat has a
+// longer limit or none, until the budget has no more to give.
 func (s service[Q, A]) attempt(ctx context.Context, m *Meter, target deck.Target, request Q, send func(context.Context, Q) (*A, error)) (*A, error) {
+	for {
+		if result, err := s.call(ctx, m, target, request, send); !errors.Is(err, errAllowance) {
+			return result, err
+		}
+	}
+}
+
+// call is in the ledger before it is sent, so that a kill cannot hide it from the caps.
+func (s service[Q, A]) call(ctx context.Context, m *Meter, target deck.Target, request Q, send func(context.Context, Q) (*A, error)) (*A, error) {
 	q, ok := ctx.Value(questionKey{}).(*question)
 	if !ok {
 		return nil, errors.New("a model was called without its meter")
@@ -204,8 +217,16 @@ func (s service[Q, A]) attempt(ctx context.Context, m *Meter, target deck.Target
 			call.State = journal.Doubtful
 		}
 		if call.Response, err = json.Marshal(result); got.cutOff && granted.lowered > 0 {
-			err = m.budget.costReached()
+			switch {
+			case granted.last:
+				err = m.budget.costReached()
+			case used.OutputTokens > granted.lowered/2: // else something other than the limit cut it off
+				err = errAllowance
+			}
 		}
+	} else if granted.lowered > 0 && refusesLimit(err) {
+		m.budget.noteCeiling(granted)
+		err = errAllowance
 	}
 	if err != nil {
 		result, call.Error, call.Response = nil, err.Error(), nil
@@ -219,6 +240,16 @@ func (s service[Q, A]) attempt(ctx context.Context, m *Meter, target deck.Target
 		return nil, err
 	}
 	return result, err
+}
+
+// refusesLimit reports whether a server turned a request down for its max_tokens, by whatever name.
+func refusesLimit(err error) bool {
+	failure, ok := errors.AsType[*llm.Error](err)
+	if !ok || failure.Kind != llm.ErrRejected {
+		return false
+	}
+	message := strings.ToLower(failure.Message)
+	return strings.Contains(message, "max") && strings.Contains(message, "tokens")
 }
 
 func tokens(used llm.Usage) map[string]int {

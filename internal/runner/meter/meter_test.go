@@ -86,13 +86,14 @@ func TestSearchIsCountedAndReused(t *testing.T) {
 func TestSpendingStaysUnderTheCap(t *testing.T) {
 	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 0))
+		longest := []int{usualReplyTokens, 60_000}[seed%2]
 		price := llm.Price{Input: 1 + 10*random.Float64(), Output: 5 + 70*random.Float64()}
-		route, limit := routeAt(price), 0.2*random.Float64()
+		route, limit := routeAt(price), random.Float64()*float64(longest)/20_000
 		m := newMeter(t, Caps{Calls: 10_000, CostUSD: limit})
 		var picoDollars atomic.Int64
 		var callers sync.WaitGroup
 		for range 8 {
-			length := 200 + random.IntN(usualReplyTokens-200)
+			length := 200 + random.IntN(longest-200)
 			model := m.AroundModel(route.Targets[0], llm.ModelFunc(func(_ context.Context, request llm.Request) (*llm.Response, error) {
 				response := &llm.Response{Stop: llm.StopEnd, Usage: llm.Usage{Calls: 1, InputTokens: 2, OutputTokens: length}}
 				if most := request.Settings.MaxTokens; most > 0 && most < length {
@@ -113,7 +114,7 @@ func TestSpendingStaysUnderTheCap(t *testing.T) {
 		callers.Wait()
 		spent := float64(picoDollars.Load()) / 1e12
 		assert.LessOrEqual(t, spent, limit, "seed %d", seed)
-		assert.Greater(t, spent, limit-(usualReplyTokens+10)*price.Output/1e6, "seed %d", seed)
+		assert.Greater(t, spent, limit-float64(longest+10)*price.Output/1e6, "seed %d", seed)
 	}
 }
 
@@ -128,4 +129,49 @@ func TestOneLongReplyCannotPassTheCap(t *testing.T) {
 		_, err := m.Generate(t.Context(), kind.Site{}, route, model, llm.Request{})
 		assert.NoError(t, err)
 	}
+}
+
+func TestLongRepliesAtOnceStayUnderTheCapAndArriveWhole(t *testing.T) {
+	price := llm.Price{Output: 10}
+	route, m := routeAt(price), newMeter(t, Caps{Calls: 1000, CostUSD: 5})
+	var spentTokens, whole atomic.Int64
+	var arrived, callers sync.WaitGroup
+	arrived.Add(llm.DefaultWindow)
+	for range llm.DefaultWindow {
+		meet := sync.OnceFunc(func() { arrived.Done(); arrived.Wait() })
+		model := m.AroundModel(route.Targets[0], llm.ModelFunc(func(_ context.Context, request llm.Request) (*llm.Response, error) {
+			meet()
+			response := &llm.Response{Stop: llm.StopEnd, Usage: llm.Usage{Calls: 1, OutputTokens: 60_000}}
+			if most := request.Settings.MaxTokens; most > 0 && most < response.Usage.OutputTokens {
+				response.Stop, response.Usage.OutputTokens = llm.StopLength, most
+			}
+			spentTokens.Add(int64(response.Usage.OutputTokens))
+			response.Usage = price.Charge(response.Usage)
+			return response, nil
+		}))
+		callers.Go(func() {
+			if response, err := m.Generate(t.Context(), kind.Site{}, route, model, llm.Request{}); err != nil {
+				assert.ErrorIs(t, err, spec.RunCapReached)
+			} else if assert.Equal(t, llm.StopEnd, response.Stop) {
+				whole.Add(1)
+			}
+		})
+	}
+	callers.Wait()
+	assert.LessOrEqual(t, spentTokens.Load(), int64(500_000))
+	assert.Positive(t, whole.Load())
+}
+
+func TestAModelThatRefusesTheLimitIsAskedWithoutOne(t *testing.T) {
+	route, m := routeAt(llm.Price{Output: 100}), newMeter(t, Caps{Calls: 1, CostUSD: 5})
+	var limits []int
+	model := m.AroundModel(route.Targets[0], llm.ModelFunc(func(_ context.Context, request llm.Request) (*llm.Response, error) {
+		if limits = append(limits, request.Settings.MaxTokens); request.Settings.MaxTokens > 4096 {
+			return nil, llm.Errorf(llm.ErrRejected, "max_tokens is too large")
+		}
+		return &llm.Response{Usage: llm.Usage{Calls: 1}}, nil
+	}))
+	_, err := m.Generate(t.Context(), kind.Site{}, route, model, llm.Request{})
+	require.NoError(t, err)
+	assert.Equal(t, []int{50_000, 0}, limits)
 }
