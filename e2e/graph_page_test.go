@@ -22,7 +22,7 @@ func TestTheFlowchartIsRewrittenOnlyWhenItChanges(t *testing.T) {
 	}
 	first := validate()
 	assert.True(t, os.SameFile(first, validate()))
-	user.Write(map[string]string{"chain/main.mthds": strings.Replace(chainMethod, "Polish $poem", "Polish $peom", 1)})
+	user.Write(map[string]string{"chain/main.mthds": strings.Replace(chainMethod, "Polish $poem", "Polish $verse", 1)})
 	assert.False(t, os.SameFile(first, validate()))
 }
 

@@ -41,7 +41,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	} {
 		for pattern := range strings.FieldsSeq(rule.packages) {
 			root, below := strings.CutSuffix(pattern, "/...")
-			assert.Contains(t, dependencies, root)
+			assert.NotNil(t, dependencies[root], "there is no package %s", root)
 			for name, linked := range dependencies {
 				if name != root && (!below || !strings.HasPrefix(name, root+"/")) {
 					continue

@@ -37,6 +37,8 @@ type RunError struct {
 	NextStep struct {
 		Detail string `json:"detail"`
 	} `json:"next_step"`
+	// Errors are the faults, where there are several.
+	Errors []RunError `json:"errors"`
 	// Cause is why the run failed, if Code is "run.failed".
 	Cause *RunError `json:"run_error"`
 	// Status is the HTTP status.
@@ -49,7 +51,11 @@ func (e *RunError) Error() string {
 	if e.Cause != nil {
 		return e.Cause.Error()
 	}
-	return strings.TrimSpace(cmp.Or(e.Code, "HTTP "+strconv.Itoa(e.Status)) + ": " + e.Detail + " " + e.NextStep.Detail)
+	lines := []string{strings.TrimSpace(cmp.Or(e.Code, "HTTP "+strconv.Itoa(e.Status)) + ": " + e.Detail + " " + e.NextStep.Detail)}
+	for _, fault := range e.Errors {
+		lines = append(lines, fault.Error())
+	}
+	return strings.Join(lines, "\n")
 }
 
 // input is one of a run's inputs, in an envelope if a concept is given. One that is nil is left out.
