@@ -34,7 +34,7 @@ func (w *Workspace) ReadDir(argument, dir string, limits spec.TreeLimits) (*Meth
 	if err != nil {
 		return nil, err
 	}
-	method := &Method{Method: spec.Method{Tree: tree}, Dir: folder.Path()}
+	method := &Method{Method: spec.Method{Tree: tree, Folder: folder.Path()}, Dir: folder.Path()}
 	for _, file := range tree.Files() {
 		method.Sent = append(method.Sent, path.Join(filepath.ToSlash(dir), file.Path))
 	}

@@ -51,6 +51,12 @@ func (w *walk) list(needsMethod bool) ([]pending, error) {
 			return nil, err
 		}
 	}
+	if hasFile(entries, "pipeline.yaml") || hasFile(entries, "pipeline.yml") {
+		// These hold the data of a folder pipeline's runs.
+		entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
+			return strings.EqualFold(entry.Name(), "input") || strings.EqualFold(entry.Name(), "output")
+		})
+	}
 	patterns, entries, err := w.keep(nil, entries, excludes)
 	if err != nil {
 		return nil, err

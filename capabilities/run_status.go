@@ -48,6 +48,8 @@ type RunReport struct {
 	Error              *spec.Problem  `json:"error,omitempty"`
 	Progress           *spec.Progress `json:"progress,omitempty"`
 	InvocationsOmitted int            `json:"progress_invocations_omitted,omitempty"`
+	// Question is what the run waits for a person to answer.
+	Question *spec.Question `json:"question,omitempty"`
 	RunOutput
 }
 
@@ -91,6 +93,11 @@ func (w *Workshop) follow(ctx context.Context, runner spec.Runner, id string, wa
 	report.Progress, report.InvocationsOmitted = w.trimProgress(progressOf(ctx, runner, id))
 	w.reportRun(run, report.Progress, outcome)
 	switch {
+	case run.Question != nil:
+		report.Question = new(*run.Question)
+		if most := w.Bounds.share(4); most > 0 {
+			report.Question.Text = ellipsis(run.Question.Text, most)
+		}
 	case !run.Status.IsTerminal():
 		report.RetryAfterSeconds = cmp.Or(run.RetryAfter, defaultPollSeconds)
 	case run.Status != spec.Completed:
@@ -119,7 +126,7 @@ func (w *Workshop) await(ctx context.Context, runner spec.Runner, id string, sec
 		began := time.Now()
 		run, err := runner.Status(ctx, id, max(slice, 0))
 		// A runner that answers early with a degradation has nothing to wait for: the run is stalled.
-		if err != nil || ctx.Err() != nil || run.Status.IsTerminal() || slice < interval || (run.Degradation != nil && time.Since(began) < slice) {
+		if err != nil || ctx.Err() != nil || run.Status.IsTerminal() || run.Question != nil || slice < interval || (run.Degradation != nil && time.Since(began) < slice) {
 			return run, err
 		}
 		began = time.Now()
@@ -158,6 +165,9 @@ func (w *Workshop) reportRun(run *spec.Run, progress *spec.Progress, outcome *Ou
 				"mthds_run_results with step shows a step's prompt and reply."
 		}
 		outcome.NextStep = strings.TrimSpace(outcome.NextStep)
+	case run.Question != nil:
+		outcome.Summary = fmt.Sprintf("Run %s waits for a person, who is asked: %q", run.ID, ellipsis(run.Question.Text, 400))
+		outcome.NextStep = fmt.Sprintf("Put the question to the user, then give their words to mthds_answer_run with question_id %q. Do not answer for them.", run.Question.ID)
 	default:
 		outcome.Summary = fmt.Sprintf("Run %s is %s.", run.ID, run.Status)
 		outcome.NextStep = "Call mthds_run_status with wait_seconds to wait for its output. Do not start it again."

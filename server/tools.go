@@ -25,6 +25,7 @@ func tools() []tool {
 		downloadArtifactsTool(),
 		listRunsTool(),
 		cancelRunTool(),
+		answerRunTool(),
 
 		listMethodsTool(),
 		listFilesTool(),

@@ -12,6 +12,9 @@ type Method struct {
 	Tree *Tree
 	// Dependencies are the packages that travel with Tree, by address.
 	Dependencies map[string]*Tree
+	// Folder is the absolute path from which Tree was read on this machine, if any. A kind
+	// may keep its variables and its output there. It is never sent to a server, nor taken from a request.
+	Folder string
 	// Ref is an address: github.com/owner/repo[/selector][@tag].
 	Ref string
 	// ID is a catalog id: mt_x, mt_x@draft or mt_x@3.

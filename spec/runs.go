@@ -62,6 +62,8 @@ type Run struct {
 	DryRun        bool         `json:"dry_run,omitempty"`
 	Degraded      bool         `json:"degraded"`
 	Degradation   *Degradation `json:"degradation,omitempty"`
+	// Question is set while the run waits for a person.
+	Question *Question `json:"question,omitempty"`
 	// RetryAfter is the server's hint for the next poll, in seconds.
 	RetryAfter float64 `json:"-"`
 }

@@ -41,7 +41,7 @@ func (c *Choice) Check(reference string, category spec.ModelCategory) (*spec.Mod
 		Matches: []spec.ModelMatch{}, Suggestions: []string{}, OtherKinds: []string{}, OtherCategories: []spec.ModelCategory{},
 	}
 	for _, category := range within(category) {
-		if ref := (Ref{category, reference}); c.Deck.Known(ref) {
+		if ref := (Ref{Category: category, Name: reference}); c.Deck.Known(ref) {
 			check.Matches = append(check.Matches, c.match(ref))
 		}
 	}
@@ -50,7 +50,7 @@ func (c *Choice) Check(reference string, category spec.ModelCategory) (*spec.Mod
 	}
 	check.Resolution = "not_found"
 	for _, other := range categories {
-		switch ref := (Ref{other, reference}); {
+		switch ref := (Ref{Category: other, Name: reference}); {
 		case slices.Contains(within(category), other):
 			check.Suggestions = appendNew(check.Suggestions, c.Deck.near(ref))
 			check.OtherKinds = appendNew(check.OtherKinds, c.Deck.otherKinds(ref))

@@ -52,7 +52,7 @@ func (d *Deck) Handle(ref Ref) string {
 	e, defined := d.entry(ref.Category, name)
 	switch l, isListed := listed(providerSpelling(name)); {
 	case e.targets != nil:
-		return d.Handle(Ref{ref.Category, e.targets[0]})
+		return d.Handle(Ref{Category: ref.Category, Name: e.targets[0]})
 	case isListed && l.serves(ref.Category):
 		return l.model
 	case defined && d.Model == "" && (d.Provider == "" || d.Provider == "openai"):

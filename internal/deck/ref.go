@@ -12,6 +12,8 @@ type Ref struct {
 	// Name is "$preset", "@alias", "~waterfall", a handle, or the long form of
 	// one, such as "preset:name". Empty means the category's default.
 	Name string `json:"name,omitempty"`
+	// Own, if set, is a model that the method reaches by its own means, which no setting replaces.
+	Own *Target `json:"-"`
 }
 
 // A form is one of the ways to write a reference.

@@ -33,6 +33,8 @@ type Target struct {
 	Model string `json:"model"`
 	// Price is nil when it is unknown.
 	Price *llm.Price `json:"price,omitempty"`
+	// Access is set for a model that a method reaches with its own key or address.
+	Access *Access `json:"-"`
 }
 
 // String returns "provider/model".
@@ -51,6 +53,9 @@ const (
 // Resolve returns the models that a reference stands for, or a [*spec.Problem]
 // that says why there is none. It does no I/O.
 func (c *Choice) Resolve(ref Ref) (Route, error) {
+	if ref.Own != nil {
+		return Route{Targets: []Target{c.priced(*ref.Own)}}, nil
+	}
 	_, fallback := defaults(ref.Category)
 	name := c.Deck.meaning(ref.Category, cmp.Or(strings.TrimSpace(ref.Name), fallback))
 	route := c.presets(ref.Category, name)
@@ -86,7 +91,7 @@ func (c *Choice) follow(category spec.ModelCategory, name string, by author) ([]
 	case !ok && isHandle(name):
 		return one(c.handle(category, name, by))
 	case !ok:
-		return nil, c.Deck.Unknown(Ref{category, name})
+		return nil, c.Deck.Unknown(Ref{Category: category, Name: name})
 	case e.targets == nil && category == spec.CategoryJudgment:
 		return c.follow(spec.CategoryLLM, "@default-general", by)
 	case e.targets == nil:
@@ -156,7 +161,7 @@ func (c *Choice) handle(category spec.ModelCategory, handle string, by author) (
 	l, isListed := listed(model)
 	switch {
 	case isListed && !l.serves(category), !isListed && (category == spec.CategoryExtract || category == spec.CategoryDocGen):
-		return Target{}, d.Unknown(Ref{category, handle})
+		return Target{}, d.Unknown(Ref{Category: category, Name: handle})
 	case isListed && l.provider == Builtin:
 		return Target{Endpoint: Endpoint{Provider: Builtin}, Model: model, Price: &llm.Price{}}, nil
 	case isListed && l.provider == "":

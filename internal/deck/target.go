@@ -9,7 +9,11 @@ import (
 
 // Config says how to reach the target with a key.
 func (t Target) Config(key string) llm.Config {
-	return llm.Config{Name: t.Provider, URL: t.URL, Model: t.Model, Key: key}
+	config := llm.Config{Name: t.Provider, URL: t.URL, Model: t.Model, Key: key}
+	if t.Access != nil {
+		config.Key, config.Transport = t.Access.Key, t.Access.Transport
+	}
+	return config
 }
 
 // Searcher returns the target's searcher, priced, or false if its format has none.

@@ -21,7 +21,7 @@ type source struct {
 
 // resolve finds the tree that method names. Only a catalog id opens the store.
 func (r *Runner) resolve(ctx context.Context, method spec.Method) (s source, err error) {
-	s.method = spec.Method{Tree: method.Tree, Dependencies: method.Dependencies}
+	s.method = spec.Method{Tree: method.Tree, Dependencies: method.Dependencies, Folder: method.Folder}
 	if method.ID != "" {
 		if s.methodID, _, err = spec.ParseMethodID(method.ID); err != nil {
 			return s, err

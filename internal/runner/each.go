@@ -81,7 +81,7 @@ func (e *eachOrder) plan(ctx context.Context, program kind.Program, planning *pl
 	}
 	var host kind.Host = planning
 	if e.Record != nil {
-		host = &routeRecorder{Host: planning, into: e.Record}
+		host = &routeRecorder{FolderHost: planning, into: e.Record}
 	}
 	whole := &kind.Plan{PipeRef: described.PipeRef, Task: itemTask{}.encode()}
 	for i := range e.Items {

@@ -111,6 +111,11 @@ func (w *waitless) Step(string, func(context.Context) (json.RawMessage, error)) 
 	return nil, errWaits
 }
 
+func (w *waitless) Ask(string) (string, error) {
+	w.waited = true
+	return "", errWaits
+}
+
 func (w *waitless) Fork(flow.Group) ([]flow.Outcome, error) {
 	w.waited = true
 	return nil, errWaits

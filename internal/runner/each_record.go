@@ -65,13 +65,13 @@ func (r *recording) route(ref deck.Ref) (deck.Route, error) {
 
 // A routeRecorder notes the routes that planning asks for.
 type routeRecorder struct {
-	kind.Host
+	kind.FolderHost
 	mu   sync.Mutex
 	into *recording
 }
 
 func (r *routeRecorder) Route(ref deck.Ref) (deck.Route, error) {
-	route, err := r.Host.Route(ref)
+	route, err := r.FolderHost.Route(ref)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err == nil && !slices.ContainsFunc(r.into.Routes, func(known recordedRoute) bool { return known.Ref == ref }) {

@@ -17,7 +17,9 @@ import (
 // on with it. It is fixed when the run starts.
 type order struct {
 	snapshot
-	Pipe string `json:"pipe"`
+	// Folder is the method's [spec.Method.Folder].
+	Folder string `json:"folder,omitempty"`
+	Pipe   string `json:"pipe"`
 	// Task is the root task or, for a relayed run, the inputs.
 	Task   json.RawMessage `json:"task,omitempty"`
 	DryRun bool            `json:"dry_run,omitempty"`
@@ -82,6 +84,7 @@ func (o *order) method(tx store.Tx) (method spec.Method, err error) {
 			return method, err
 		}
 	}
+	method.Folder = o.Folder
 	method.Tree, err = tx.Tree(o.Tree)
 	return method, err
 }

@@ -34,6 +34,8 @@ func (r *Runner) Results(ctx context.Context, runID string, artifacts ...spec.Ar
 		return readJournal(r, runID, func(j *journal.Journal) (*spec.Results, error) { return j.Results(artifacts...) })
 	case run.Degraded:
 		return nil, continuable(runID, spec.RunInterrupted, "%s", run.Degradation.Message)
+	case run.Question != nil:
+		return nil, notFinished(runID).Next("It waits for a person: mthds_run_status shows the question.")
 	case !run.Status.IsTerminal():
 		return nil, notFinished(runID)
 	}

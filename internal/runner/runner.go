@@ -49,6 +49,7 @@ type Runner struct {
 
 var _ interface {
 	spec.Runner
+	spec.Answerer
 	spec.Pruner
 	spec.RunSource
 	spec.EachRunner

@@ -132,6 +132,7 @@ func (r *Runner) planWith(ctx context.Context, req spec.StartRequest, planTasks 
 	}
 	d := &draft{request: req, method: s.method, order: order{
 		snapshot: snapshotOf(s.method),
+		Folder:   s.method.Folder,
 		DryRun:   req.DryRun,
 		Caps:     meter.Caps{Calls: cmp.Or(req.MaxCalls, defaultMaxCalls), CostUSD: cmp.Or(req.MaxCostUSD, defaultMaxCostUSD)},
 	}}

@@ -31,7 +31,7 @@ func (r *Runner) Status(ctx context.Context, runID string, wait time.Duration) (
 		if err == nil && !run.Status.IsTerminal() && !r.dir(runID).Working() {
 			run, err = r.resume(ctx, runID)
 		}
-		if err != nil || run.Status.IsTerminal() || run.Degraded || wait <= 0 {
+		if err != nil || run.Status.IsTerminal() || run.Degraded || run.Question != nil || wait <= 0 {
 			return run, err
 		}
 		if !r.awaitIdle(ctx, runID, timeout) {
@@ -74,6 +74,9 @@ func (r *Runner) resume(ctx context.Context, runID string) (*spec.Run, error) {
 	if IsRelayed(runID) && !IsEachOnServer(runID) {
 		return r.end(ctx, runID, spec.Failed, spec.Problemf(spec.RunLost, "The process that waited for the server's answer died, and the server keeps no runs.").
 			Next("The server may have done the work and charged for it. Start the run again if you want its output."))
+	}
+	if r.waits(run) {
+		return run, nil
 	}
 	lastStep, err := r.lastStep(run)
 	if err != nil {
@@ -141,7 +144,7 @@ func (r *Runner) observe(ctx context.Context, run *spec.Run) (*spec.Run, error) 
 		return run, nil
 	}
 	run, err := r.run(ctx, run.ID) // it may have ended meanwhile
-	if err != nil || run.Status.IsTerminal() {
+	if err != nil || run.Status.IsTerminal() || r.waits(run) {
 		return run, err
 	}
 	return interrupted(run, "Asking for its status within an hour of its last step resumes it."), nil

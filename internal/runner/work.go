@@ -61,10 +61,12 @@ func (r *Runner) Work(ctx context.Context, stdin io.Reader, stdout io.Writer) er
 		results, err = w.work(ctx)
 	}
 	switch {
-	case errors.Is(err, errOver):
+	case errors.Is(err, errOver), errors.Is(err, errWaiting):
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case errors.Is(err, spec.RunCancelled): // by the method itself
+		_, err = r.end(ctx, run.ID, spec.Cancelled, spec.AsProblem(err))
 	case err != nil:
 		_, err = r.end(ctx, run.ID, spec.Failed, spec.AsProblem(store.Explain(dir.Database(), err)))
 	default:
@@ -195,6 +197,7 @@ func (w *worker) runDurably(ctx context.Context, host *runningHost, handler flow
 
 func (w *worker) runOnEngine(ctx context.Context, handler flow.Handler, task json.RawMessage) (none flow.Outcome, err error) {
 	job := engine.NewJob(handler)
+	job.Ask = w.ask
 	e, err := engine.Open(engine.Config{
 		SQLite: w.db,
 		Job:    func(string) (*engine.Job, error) { return job, nil },
@@ -204,7 +207,13 @@ func (w *worker) runOnEngine(ctx context.Context, handler flow.Handler, task jso
 		return none, err
 	}
 	defer e.Close()
-	return e.Run(ctx, w.run.ID, task)
+	ctx, stop := untilWaiting(ctx, job)
+	defer stop(nil)
+	outcome, err := e.Run(ctx, w.run.ID, task)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return outcome, err
 }
 
 // results reads the root task's outcome. A failed one is returned as its problem.

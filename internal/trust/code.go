@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/textfile"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -31,8 +32,9 @@ func codeIn(tree *spec.Tree) []spec.File {
 		return nil
 	}
 	var code, inert []spec.File
+	shell := UsesShell(tree)
 	for _, file := range tree.Files() {
-		if isInert(file.Path) {
+		if isInert(file.Path) && (!shell || path.Base(file.Path) != "SKILL.md") {
 			inert = append(inert, file)
 		} else {
 			code = append(code, file)
@@ -58,4 +60,16 @@ func isInert(name string) bool {
 		return !strings.HasPrefix(strings.ToLower(path.Base(name)), "requirements")
 	}
 	return false
+}
+
+// UsesShell reports whether a folder pipeline names the tool run_script. Only
+// then is its model given a shell, which makes its instructions code.
+func UsesShell(tree *spec.Tree) bool {
+	return slices.ContainsFunc(tree.Files(), func(file spec.File) bool {
+		if path.Base(file.Path) != "SKILL.md" && file.Path != "pipeline.yaml" && file.Path != "pipeline.yml" {
+			return false
+		}
+		text, _ := textfile.Decode(file.Data)
+		return strings.Contains(text, "run_script")
+	})
 }

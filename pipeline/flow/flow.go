@@ -11,7 +11,11 @@ package flow
 import (
 	"context"
 	"encoding/json"
+	"errors"
 )
+
+// ErrNobodyToAsk is what [Flow.Ask] returns on an engine that was given no way to reach a person.
+var ErrNobodyToAsk = errors.New("there is nobody to ask")
 
 // A Flow is one strand of a run.
 type Flow interface {
@@ -27,6 +31,11 @@ type Flow interface {
 	// run's [Handler], and returns their outcomes in order. A slow task holds
 	// up no other.
 	Fork(group Group) ([]Outcome, error)
+
+	// Ask waits for a person's answer to a question, and records it as a step's
+	// result is. A durable engine may end its process meanwhile. Each call is a
+	// question of its own, which no earlier answer can satisfy.
+	Ask(question string) (string, error)
 }
 
 // A Handler carries out a run's root task and every forked one. A task holds
@@ -43,6 +52,8 @@ type Group struct {
 	// StopOnFailure starts no more tasks once one has failed. Those that are
 	// under way finish, and the rest have a zero Outcome.
 	StopOnFailure bool
+	// Width, if positive, is the most tasks that are open at a time. The engine has its own bound too.
+	Width int
 }
 
 // An Outcome is how a strand ended.

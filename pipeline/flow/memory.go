@@ -18,17 +18,20 @@ const DefaultWidth = 64
 type Memory struct {
 	// Width is how many tasks of one group are open at a time; zero means [DefaultWidth].
 	Width int
+	// Ask, if set, answers [Flow.Ask]. Several strands may call it at once.
+	Ask func(ctx context.Context, question string) (string, error)
 }
 
 // Run carries out task, and every task that it forks, through handler.
 func (m Memory) Run(ctx context.Context, handler Handler, task json.RawMessage) (Outcome, error) {
-	return strand{ctx: ctx, handler: handler, width: cmp.Or(m.Width, DefaultWidth)}.run(task)
+	return strand{ctx: ctx, handler: handler, width: cmp.Or(m.Width, DefaultWidth), ask: m.Ask}.run(task)
 }
 
 type strand struct {
 	ctx     context.Context
 	handler Handler
 	width   int
+	ask     func(context.Context, string) (string, error)
 }
 
 // run turns a panic into an error, since in a forked strand no caller could recover it.
@@ -50,12 +53,20 @@ func (s strand) Step(_ string, do func(context.Context) (json.RawMessage, error)
 	return do(s.ctx)
 }
 
+func (s strand) Ask(question string) (string, error) {
+	if s.ask == nil {
+		return "", ErrNobodyToAsk
+	}
+	return s.ask(s.ctx, question)
+}
+
 func (s strand) Fork(group Group) ([]Outcome, error) {
 	running, ctx := errgroup.WithContext(s.ctx)
-	child := strand{ctx: ctx, handler: s.handler, width: s.width}
+	child := s
+	child.ctx = ctx
 	outcomes := make([]Outcome, group.Size)
 	// A place is taken before the look at failed, so that no task starts after a failure.
-	places := make(chan struct{}, s.width)
+	places := make(chan struct{}, min(s.width, cmp.Or(max(group.Width, 0), s.width)))
 	var failed atomic.Bool
 	for i := range group.Size {
 		places <- struct{}{}

@@ -30,7 +30,7 @@ type Connector struct {
 
 	mu     sync.Mutex
 	keys   map[deck.Endpoint]string
-	models sync.Map // "provider/model" to llm.Model
+	models sync.Map // of llm.Model, by name, address and key
 }
 
 // Model returns the route's language model. It does not apply the route's settings.

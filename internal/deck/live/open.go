@@ -24,7 +24,7 @@ func (c *Connector) openModel(target deck.Target, config llm.Config) (llm.Model,
 		return nil, false
 	}
 	// The first is kept, so that what it learns of its server lasts for the run.
-	kept, _ := c.models.LoadOrStore(target.String(), model)
+	kept, _ := c.models.LoadOrStore([...]string{target.String(), config.URL, config.Key}, model)
 	return llm.Priced(kept.(llm.Model), target.Price), true
 }
 

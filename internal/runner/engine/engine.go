@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"math"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -39,6 +40,10 @@ type Config struct {
 
 // A Job is one run's share of a process.
 type Job struct {
+	// Ask, if set, waits for the answer to a question. Its id is the same when recovery asks again.
+	Ask func(ctx context.Context, id, question string) (string, error)
+
+	activity
 	handler flow.Handler
 	// places are shared by all the run's forks, each of which has one more of its own.
 	places chan struct{}
@@ -63,7 +68,7 @@ func Open(config Config) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{dbos: ctx, job: config.Job, launched: make(chan struct{})}
-	dbos.RegisterWorkflow(ctx, e.workflow, dbos.WithWorkflowName("strand"))
+	dbos.RegisterWorkflow(ctx, e.workflow, dbos.WithWorkflowName("strand"), dbos.WithMaxRecoveryAttempts(math.MaxInt32)) // each answer is a recovery
 	if err := dbos.Launch(ctx); err != nil {
 		return nil, fmt.Errorf("launch the engine: %w", err)
 	}

@@ -37,6 +37,7 @@ func (s *strand) Context() context.Context { return s.ctx }
 func (s *strand) Step(name string, do func(context.Context) (json.RawMessage, error)) (json.RawMessage, error) {
 	id := s.nextStep()
 	record, err := dbos.RunAsStep(s.ctx, func(ctx context.Context) (string, error) {
+		defer s.job.work()()
 		result, err := do(context.WithValue(ctx, stepKey{}, id))
 		return string(result), err
 	}, dbos.WithStepName(name))
@@ -85,9 +86,11 @@ func (f *fork) taskID(i int) string { return f.id + "." + strconv.Itoa(i) }
 // cannot deadlock, and their widths add up instead of multiplying.
 func (f *fork) run() (started int, err error) {
 	var running errgroup.Group
+	open := make(chan struct{}, cmp.Or(max(f.group.Width, 0), f.group.Size))
 	var stop atomic.Bool
 	own := make(chan struct{}, 1)
 	for ; started < f.group.Size; started++ {
+		open <- struct{}{}
 		place := f.takePlace(own)
 		if stop.Load() || f.ctx.Err() != nil {
 			<-place
@@ -100,7 +103,7 @@ func (f *fork) run() (started int, err error) {
 			return started, cmp.Or(running.Wait(), err)
 		}
 		running.Go(func() (err error) {
-			defer func() { <-place }()
+			defer func() { <-place; <-open }()
 			if f.outcomes[i], err = await(handle); err != nil || f.outcomes[i].Failed && f.group.StopOnFailure {
 				stop.Store(true)
 			}

@@ -51,11 +51,12 @@ func (j *Journal) transact(do func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
-// LastStep returns when a step or a call last ended, or the zero time.
+// LastStep returns when a step or a call last ended or a question was answered, or the zero time.
 func (j *Journal) LastStep() (time.Time, error) {
 	last, err := store.Column[string](j.db.QueryRow(`
 		SELECT coalesce(max(ended_at), '') FROM (
 			SELECT ended_at FROM run_steps WHERE run_id = $1 UNION ALL
+			SELECT answered_at FROM run_questions WHERE run_id = $1 UNION ALL
 			SELECT ended_at FROM run_calls WHERE run_id = $1) AS ends`, j.runID))
 	if err != nil || last == "" {
 		return time.Time{}, err

@@ -38,3 +38,14 @@ CREATE TABLE run_results (
 	value  TEXT NOT NULL, -- JSON
 	PRIMARY KEY (run_id, member)
 );
+
+-- What the run has asked a person. answered_at is empty until the answer comes.
+CREATE TABLE run_questions (
+	run_id      TEXT NOT NULL,
+	id          TEXT NOT NULL,
+	asked_at    TEXT NOT NULL,
+	answered_at TEXT NOT NULL,
+	question    TEXT NOT NULL,
+	answer      TEXT NOT NULL,
+	PRIMARY KEY (run_id, id)
+);
