@@ -2,6 +2,8 @@ package kind
 
 import (
 	"context"
+	"encoding/json"
+	"time"
 
 	"github.com/pipelain/pipelain-mcp/internal/deck"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
@@ -45,6 +47,12 @@ type Host interface {
 	// fills in the times, the Calls that it lent a model for, and a batch's counts from its items' reports,
 	// so a batch needs to give only its Total.
 	Report(step spec.Step)
+
+	// Session returns what earlier runs left under a key, or nil if there is nothing or it has expired.
+	Session(ctx context.Context, key string) (json.RawMessage, error)
+	// UpdateSession replaces that with what change makes of it, and keeps it for
+	// expiry from now. Updates of one key take turns, across processes.
+	UpdateSession(ctx context.Context, key string, expiry time.Duration, change func(json.RawMessage) (json.RawMessage, error)) error
 
 	// CheckTrust fails with security.code_untrusted unless a person has trusted the method's code.
 	CheckTrust() error

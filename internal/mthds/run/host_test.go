@@ -26,6 +26,8 @@ import (
 
 // A host is a scripted [kind.Host] that keeps what it is told.
 type host struct {
+	kind.Host // for what MTHDS methods never ask of it
+
 	dry, trusted bool
 	// model answers if it is set, and otherwise reply does; a nil reply echoes the prompt.
 	model  llm.Model

@@ -45,10 +45,13 @@ func (tx Tx) RemoveRun(id string, cutoff time.Time) (files int, err error) {
 	return files, tx.ReleaseTrees(id)
 }
 
-// Sweep frees the trees that nothing holds and the blobs that nothing names,
+// Sweep frees expired sessions, the trees that nothing holds and the blobs that nothing names,
 // and returns the size of those blobs.
 func (s *Store) Sweep(ctx context.Context) (freed int64, err error) {
 	err = s.Write(ctx, func(tx Tx) error {
+		if err := tx.dropStaleSessions(time.Now()); err != nil {
+			return err
+		}
 		if _, err := tx.Exec(`DELETE FROM trees WHERE NOT EXISTS (SELECT 1 FROM tree_holds WHERE digest = trees.digest)`); err != nil {
 			return err
 		}

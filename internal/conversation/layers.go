@@ -1,0 +1,136 @@
+package conversation
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pipelain/pipelain-mcp/internal/kind"
+	"github.com/pipelain/pipelain-mcp/pipeline/event"
+	"github.com/pipelain/pipelain-mcp/pipeline/layers"
+	"github.com/pipelain/pipelain-mcp/pipeline/llm"
+	"github.com/pipelain/pipelain-mcp/pipeline/mesh"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+// A stack is the [speaker] of a manifest.
+type stack struct {
+	manifest *layers.Manifest
+	file     string
+	// online are the layers and hooks that name a model.
+	online []layers.Spec
+	// order holds the trace's name for each child of the entry pipe.
+	order []string
+}
+
+func (s *stack) prepare(host kind.Host) (calls int, err error) {
+	for _, layer := range s.online {
+		if layer.Native {
+			continue
+		}
+		at := spec.Location{File: s.file, Line: layer.Line}
+		route, err := host.Route(languageModel(layer.ModelName()))
+		if err != nil {
+			problem := *spec.AsProblem(err)
+			return 0, problem.At(at)
+		}
+		// An endpoint is never dialled. It is moot once the user has put another model in this one's place.
+		if target := route.Targets[0]; layer.Endpoint != "" && target.Model == layer.Model && !sameServer(layer.Endpoint, target.URL) {
+			return 0, spec.Problemf(spec.SecurityAddressRefused, "The endpoint of %s is %s, but the user's settings have %s elsewhere, and a method cannot choose where calls go.",
+				layer.Name, layer.Endpoint, target.Provider).At(at).
+				Next("Remove the endpoint, or ask the user to give that address as url under [providers.%s] in models.toml.", layer.Provider)
+		}
+		if layer.Name == s.manifest.Translation.Name || layer.Name == s.manifest.Brain.Name {
+			calls++
+		}
+	}
+	return calls, nil
+}
+
+func sameServer(a, b string) bool {
+	plain := func(address string) string {
+		return strings.Replace(strings.TrimSuffix(strings.TrimRight(strings.ToLower(address), "/"), "/v1"), "://localhost", "://127.0.0.1", 1)
+	}
+	return plain(a) == plain(b)
+}
+
+type layersOutput struct {
+	common
+	Action         layers.Action   `json:"action"`
+	ActionRequired bool            `json:"action_required"`
+	Tool           string          `json:"tool_name,omitempty"`
+	Params         json.RawMessage `json:"tool_params,omitempty"`
+	Status         layers.Status   `json:"status"`
+	Flagged        bool            `json:"flagged"`
+	Trace          *layers.Trace   `json:"trace"`
+}
+
+func (s *stack) answer(r *run, history []mesh.Turn) (any, *mesh.Turn, error) {
+	pipeline, err := s.build(r)
+	if err != nil {
+		return nil, nil, err
+	}
+	trace, err := pipeline.Run(r.ctx, layers.Input{Text: r.Text, Session: r.Session, History: mesh.Messages(history), ToolResults: r.ToolResults})
+	if err != nil {
+		return nil, nil, unquoted(err)
+	}
+	trace.Input.History = nil
+	final := trace.Final
+	output := layersOutput{
+		common: common{final.Text, r.Session, len(history)},
+		Action: final.Action, ActionRequired: final.ActionRequired, Status: trace.Status, Flagged: final.Flagged, Trace: trace,
+	}
+	if final.ActionRequired {
+		// The turn is not over: the same message comes again, with the tool's result.
+		output.Tool, output.Params = trace.Brain.Tool, trace.Brain.Params
+		return output, nil, nil
+	}
+	// The brain is shown its own side of the conversation, in the language that it works in.
+	return output, &mesh.Turn{Message: trace.Text(), Reply: cmp.Or(trace.Brain.Reply, final.Text)}, nil
+}
+
+// unquoted takes out of an error the reply that it may quote, which no validator has passed.
+func unquoted(err error) error {
+	if failure, ok := errors.AsType[*llm.Error](err); ok && failure.Reply != "" {
+		return &llm.Error{Kind: failure.Kind, Model: failure.Model, Attempts: failure.Attempts, Message: "its reply cannot be used, so nothing was released; the run's log shows the reply"}
+	}
+	return err
+}
+
+// build returns the pipeline, with its model calls as steps and its layers reported.
+func (s *stack) build(r *run) (*layers.Pipeline, error) {
+	manifest := *s.manifest
+	if r.host.DryRun() {
+		manifest.Hooks = slices.Clone(manifest.Hooks)
+		for _, layer := range []*layers.Spec{&manifest.Translation, &manifest.Brain, &manifest.Validation} {
+			layer.Provider = layers.Offline
+		}
+		for i := range manifest.Hooks {
+			manifest.Hooks[i].Provider = layers.Offline
+		}
+	}
+	var current spec.Invocation
+	pipeline, err := layers.Registry{Model: func(layer layers.Spec) (llm.Model, error) {
+		return r.recorded(layer.Name, r.model(layer.ModelName(), func() kind.Site { return siteOf(current) })), nil
+	}}.Build(&manifest)
+	if err != nil {
+		return nil, err
+	}
+	passes := map[string]int{}
+	pipeline.OnEvent = func(e event.Event) {
+		if e.Kind == event.StepEnd {
+			r.end(current, nil, unquoted(e.Err))
+			return
+		}
+		i := slices.Index(s.order, e.Step)
+		path := r.description.Entry + "/" + r.description.Pipes[0].Children[i].Segment
+		if passes[e.Step]++; passes[e.Step] > 1 {
+			path += fmt.Sprint("/pass_", passes[e.Step])
+		}
+		current = r.begin(path, r.description.Pipes[i+1])
+	}
+	return pipeline, nil
+}
