@@ -1,13 +1,14 @@
 package cli
 
 import (
-	_ "embed"
+	"embed"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/spf13/cobra"
@@ -18,16 +19,17 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-//go:embed starter.mthds
-var starterMethod string
+// starters has a folder for each kind of method. In its files, "starter" stands for the method's name and "today" for the date.
+//
+//go:embed all:starters
+var starters embed.FS
 
-const starterInputs = `{
-  "text": "The library will stay open until nine on weekdays from March. The change follows a survey in which most readers asked for evening hours. Weekend hours stay the same."
-}
-`
+// starterKinds names the folders of starters.
+var starterKinds = []string{"mthds", "agents", "layers"}
 
 func newCommand(app *app) *cobra.Command {
-	return &cobra.Command{
+	var kind string
+	cmd := &cobra.Command{
 		Use:   "new NAME",
 		Short: "Start a method in a new folder",
 		Args:  cobra.ExactArgs(1),
@@ -36,7 +38,10 @@ func newCommand(app *app) *cobra.Command {
 			if strings.TrimSpace(args[0]) == "" {
 				return usagef("NAME is blank")
 			}
-			files, err := writeStarter(dir)
+			if !slices.Contains(starterKinds, kind) {
+				return usagef("--kind must be one of %s", strings.Join(starterKinds, ", "))
+			}
+			files, err := writeStarter(dir, kind)
 			if err != nil {
 				return err
 			}
@@ -45,16 +50,20 @@ func newCommand(app *app) *cobra.Command {
 				MethodDir string   `json:"method_dir"`
 				Files     []string `json:"files"`
 			}{capabilities.Outcome{Status: capabilities.OK, Runner: spec.Local, Summary: "Created " + strings.Join(files, " and ") + "."}, dir, files}
-			result.NextStep = "pipelain-mcp run " + shellWord(dir) + " --inputs " + shellWord(files[1]) + " --dry-run"
+			result.NextStep = "pipelain-mcp run " + shellWord(dir) + " --inputs " + shellWord(filepath.Join(dir, starterInputs)) + " --dry-run"
 			return app.report(cmd.Context(), result, true, func() {
 				app.printf("%s Try it for free, then without --dry-run:\n  %s", result.Summary, result.NextStep)
 			})
 		},
 	}
+	cmd.Flags().StringVar(&kind, "kind", starterKinds[0], "the `KIND` of method: "+strings.Join(starterKinds, ", "))
+	return cmd
 }
 
-// writeStarter fills a folder that is new or holds only dot-named entries, and returns the paths of the method and its inputs.
-func writeStarter(dir string) ([]string, error) {
+const starterInputs = "inputs.json"
+
+// writeStarter fills a folder that is new or holds only dot-named entries, and returns the paths of the method's files and then its inputs.
+func writeStarter(dir, kind string) (files []string, _ error) {
 	taken := spec.Problemf(spec.ClientTargetExists, "%s already exists and is not empty.", dir).With("path", dir).Next("Choose another name.")
 	entries, err := os.ReadDir(dir)
 	if _, statErr := os.Lstat(dir); (err != nil && statErr == nil) || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name()[0] != '.' }) {
@@ -64,21 +73,30 @@ func writeStarter(dir string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := []string{filepath.Join(dir, "main.mthds"), filepath.Join(dir, "inputs.json")}
-	method := strings.Replace(starterMethod, `"starter"`, `"`+domainOf(filepath.Base(absolute))+`"`, 1)
-	err = os.MkdirAll(dir, 0o777)
-	for i, content := range []string{method, starterInputs} {
-		if err == nil {
-			err = confine.WriteFile(files[i], []byte(content), confine.WriteOptions{Exclusive: true})
+	fill := strings.NewReplacer(`"starter"`, `"`+domainOf(filepath.Base(absolute))+`"`, `"today"`, `"`+time.Now().Format(time.DateOnly)+`"`)
+	var inputs []string
+	err = fs.WalkDir(starters, "starters/"+kind, func(name string, entry fs.DirEntry, err error) error {
+		target := filepath.Join(dir, filepath.FromSlash(strings.TrimPrefix(name, "starters/"+kind)))
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir():
+			return os.MkdirAll(target, 0o777)
+		case entry.Name() == starterInputs:
+			inputs = append(inputs, target)
+		default:
+			files = append(files, target)
 		}
-	}
+		content, _ := starters.ReadFile(name) // what is embedded can be read
+		return confine.WriteFile(target, []byte(fill.Replace(string(content))), confine.WriteOptions{Exclusive: true})
+	})
 	switch {
 	case errors.Is(err, fs.ErrExist):
 		return nil, taken
 	case err != nil:
 		return nil, spec.Problemf(spec.ClientWriteFailed, "The method cannot be written: %v.", err).With("path", dir).Next("Choose a place where you can write.")
 	}
-	return files, nil
+	return append(files, inputs...), nil
 }
 
 // domainOf makes a domain code of a folder's name: "Café Menu" gives cafe_menu.

@@ -27,6 +27,7 @@ func commands(app *app) []*cobra.Command {
 		codegenCommand(app),
 
 		runCommand(app),
+		chatCommand(app),
 		testCommand(app),
 		runsCommand(app),
 		logCommand(app),

@@ -42,12 +42,19 @@ func (r ModelRequest) Prompt() string {
 
 // A ModelReply answers a [ModelRequest].
 type ModelReply struct {
-	Text string
+	Text  string
+	Calls []ToolCall
 	// FinishReason is "stop" if empty.
 	FinishReason string
 	// Status, if set, makes the reply an error whose message is Text.
 	Status int
 	Header http.Header
+}
+
+// A ToolCall is a call of a tool in a [ModelReply], with its arguments in JSON.
+type ToolCall struct {
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
 }
 
 // Echo replies with the prompt.
@@ -100,6 +107,14 @@ func (r ModelReply) write(w http.ResponseWriter) {
 	}
 	if r.FinishReason == "" {
 		r.FinishReason = "stop"
+	}
+	var calls []string
+	for i, call := range r.Calls {
+		function, _ := json.Marshal(call)
+		calls, r.FinishReason = append(calls, fmt.Sprintf(`{"id":"call_%d","type":"function","function":%s}`, i+1, function)), "tool_calls"
+	}
+	if calls != nil {
+		text = fmt.Appendf(text, `,"tool_calls":[%s]`, strings.Join(calls, ","))
 	}
 	fmt.Fprintf(w, `{"id":"chat_1","object":"chat.completion","created":0,"model":"scripted",
 		"choices":[{"index":0,"finish_reason":%q,"message":{"role":"assistant","content":%s}}],

@@ -40,8 +40,9 @@ func (tx Tx) UpdateSession(id string, now time.Time, expiry time.Duration, chang
 }
 
 func (tx Tx) dropStaleSessions(now time.Time) error {
-	_, err := tx.Exec(`
-		DELETE FROM sessions
-		WHERE expires <= $1 OR updated < (SELECT updated FROM sessions ORDER BY updated DESC LIMIT 1 OFFSET $2)`, now.UnixMicro(), mostSessions-1)
+	_, err := tx.Exec(`DELETE FROM sessions WHERE expires <= $1`, now.UnixMicro())
+	if err == nil {
+		_, err = tx.Exec(`DELETE FROM sessions WHERE updated < (SELECT updated FROM sessions ORDER BY updated DESC LIMIT 1 OFFSET $1)`, mostSessions-1)
+	}
 	return err
 }
