@@ -72,12 +72,16 @@ func (c *collector) text(text string, style Style) {
 
 func (c *collector) children(n *html.Node, style Style) {
 	for child := range n.ChildNodes() {
-		switch child.Type {
-		case html.TextNode:
-			c.text(child.Data, style)
-		case html.ElementNode:
-			c.element(child, style)
-		}
+		c.node(child, style)
+	}
+}
+
+func (c *collector) node(n *html.Node, style Style) {
+	switch n.Type {
+	case html.TextNode:
+		c.text(n.Data, style)
+	case html.ElementNode:
+		c.element(n, style)
 	}
 }
 
@@ -143,11 +147,7 @@ func (c *collector) list(n *html.Node, style Style) List {
 	}
 	for item := range n.ChildNodes() {
 		inner := collector{images: c.images}
-		if item.Type == html.TextNode {
-			inner.text(item.Data, style)
-		} else if item.Type == html.ElementNode {
-			inner.element(item, style)
-		}
+		inner.node(item, style)
 		if inner.add(); len(inner.blocks) > 0 || item.DataAtom == atom.Li {
 			list.Items = append(list.Items, inner.blocks)
 		}

@@ -16,8 +16,6 @@ type phrase struct {
 	left, right, top, bottom float64
 	// turn is its direction, in eighths of a circle.
 	turn int
-	// order is its place in the order of drawing.
-	order int
 }
 
 // Distances, in heights of a line.

@@ -26,19 +26,12 @@ func regions(all []phrase, cuts int) [][]row {
 		return [][]row{rows}
 	}
 	for _, gutter := range gutters(rows) {
-		for start := 0; start < len(rows); start++ {
-			end := start
-			for end < len(rows) && !slices.ContainsFunc(rows[end], func(p phrase) bool { return p.left < gutter && p.right > gutter }) {
-				end++
+		if parts := cut(all, gutter); parts != nil {
+			var inner [][]row
+			for _, part := range parts {
+				inner = append(inner, regions(part, cuts+1)...)
 			}
-			if left, right, ok := columns(rows[start:end], gutter); ok {
-				var parts [][]row
-				for _, part := range [][]phrase{slices.Concat(rows[:start]...), left, right, slices.Concat(rows[end:]...)} {
-					parts = append(parts, regions(part, cuts+1)...)
-				}
-				return parts
-			}
-			start = end
+			return inner
 		}
 	}
 	return [][]row{rows}
@@ -60,44 +53,64 @@ func gutters(rows []row) (places []float64) {
 	return places
 }
 
-// columns parts rows at a gutter, if the two sides are texts of their own. Those are drawn one
-// after the other, and either their lines are not level or they read as running text.
-func columns(rows []row, gutter float64) (left, right []phrase, ok bool) {
-	leftRows, rightRows, shared := 0, 0, 0
-	for _, r := range rows {
-		onLeft, onRight := r[0].left < gutter, r[len(r)-1].left >= gutter
-		if onLeft {
-			leftRows++
+// cut looks for two texts that are drawn one after the other, on either side of a gutter. It returns
+// what is above them, the left, the right and what is below, or nil. The phrases are in the order of drawing.
+func cut(all []phrase, gutter float64) [][]phrase {
+	const onLeft, onRight, across = 1, 2, 0
+	side := func(p phrase) int {
+		switch {
+		case p.right <= gutter:
+			return onLeft
+		case p.left >= gutter:
+			return onRight
 		}
-		if onRight {
-			rightRows++
-		}
-		if onLeft && onRight && isFlush(r[0], r[len(r)-1]) {
-			shared++
-		}
+		return across
 	}
-	if min(leftRows, rightRows) < leastLines {
-		return nil, nil, false
-	}
-	drawn := slices.Concat(rows...)
-	slices.SortFunc(drawn, func(a, b phrase) int { return a.order - b.order })
-	crossings := 0
-	for i, p := range drawn {
-		if p.left < gutter {
-			left = append(left, p)
-		} else {
-			right = append(right, p)
+	var previous []phrase
+	for rest := all; len(rest) > 0; {
+		length := slices.IndexFunc(rest, func(p phrase) bool { return side(p) != side(rest[0]) })
+		if length < 0 {
+			length = len(rest)
 		}
-		if i > 0 && p.left < gutter != (drawn[i-1].left < gutter) {
-			crossings++
+		run := rest[:length]
+		if len(previous) > 0 && side(previous[0])+side(run[0]) == onLeft+onRight && areColumns(previous, run) {
+			band, parts := bounds(slices.Concat(previous, run)), make([][]phrase, 4)
+			for _, p := range all {
+				part := side(p)
+				if p.middle() < band.top {
+					part = 0
+				} else if p.middle() > band.bottom {
+					part = 3
+				}
+				parts[part] = append(parts[part], p)
+			}
+			return parts
 		}
+		previous, rest = run, rest[length:]
 	}
-	// A page's header and footer may add a few crossings.
-	inTurn := crossings <= min(5, 1+min(leftRows, rightRows)/4)
-	return left, right, inTurn && (isRunningText(left) && isRunningText(right) || 3*shared < min(leftRows, rightRows) && hasSentences(left) && hasSentences(right))
+	return nil
 }
 
-func isFlush(a, b phrase) bool { return math.Abs(a.middle()-b.middle()) < 0.2*a.height() }
+func bounds(all []phrase) phrase {
+	box := all[0]
+	for _, p := range all {
+		box.cover(p)
+	}
+	return box
+}
+
+// areColumns reports texts side by side that either read as running text or have lines that are not level.
+func areColumns(a, b []phrase) bool {
+	if min(len(a), len(b)) < leastLines {
+		return false
+	}
+	rowsA, rowsB, boxA, boxB := len(rowsOf(a)), len(rowsOf(b)), bounds(a), bounds(b)
+	if min(rowsA, rowsB) < leastLines || boxA.top > boxB.bottom || boxB.top > boxA.bottom {
+		return false
+	}
+	shared := rowsA + rowsB - len(rowsOf(slices.Concat(a, b)))
+	return isRunningText(a) && isRunningText(b) || 2*shared < min(rowsA, rowsB) && hasSentences(a) && hasSentences(b)
+}
 
 const longLine = 20
 

@@ -111,6 +111,11 @@ func TestColumnsOfTextAreReadOneAfterTheOther(t *testing.T) {
 				pdf.Text(x, 100+12*float64(line), want[len(want)-1])
 			}
 		}
+		for y := 184.0; y < 240; y += 12 {
+			want = append(want, "A table below | 9.50")
+			pdf.Text(50, y, "A table below")
+			pdf.Text(400, y, "9.50")
+		}
 	})
 	assert.Equal(t, want, got)
 }

@@ -72,7 +72,7 @@ func (d *Document) words(page requests.Page) (words []phrase) {
 	var word, last phrase
 	end := func() {
 		if len(units) > 0 {
-			word.text, word.order = string(utf16.Decode(units)), len(words)
+			word.text = string(utf16.Decode(units))
 			words, units = append(words, word), units[:0]
 		}
 	}

@@ -190,7 +190,7 @@ func (e *extraction) unread(why string, err error) error {
 	problem := *deck.Problem(err)
 	problem.Detail = fmt.Sprintf("%s %s, which needs the vision model. %s", e.file, why, problem.Detail)
 	if errors.Is(err, llm.ErrUnsupported) {
-		problem.Next(`Map "$vision" in models.toml to a model that reads images. To leave a PDF's scanned pages unread, set the pipe's model to "@default-text-from-pdf".`)
+		return problem.Next(`Map "$vision" in models.toml to a model that reads images. To leave a PDF's scanned pages unread, set the pipe's model to "@default-text-from-pdf".`)
 	}
 	return &problem
 }
