@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/sjson"
 
 	"github.com/pipelain/pipelain-mcp/internal/settings"
 	"github.com/pipelain/pipelain-mcp/internal/testkit"
@@ -30,12 +32,21 @@ type reader struct {
 	servers []*providers.Server
 }
 
+// agreeable gives a real sentiment where one is free text, since a method may branch on it and refuse any other.
+func agreeable(ctx context.Context, call providers.Call) providers.Reply {
+	reply := providers.Echo(ctx, call)
+	if sentiment := call.Schema.Get("properties.sentiment"); sentiment.Get("type").Str == "string" && !sentiment.Get("enum").Exists() {
+		reply.Text, _ = sjson.Set(reply.Text, "sentiment", "positive")
+	}
+	return reply
+}
+
 func newReader(t *testing.T) *reader {
 	r := &reader{User: testkit.NewUser(t).Setenv("STAND_IN_KEY=" + providers.Key)}
 	// The default provider answers presets and aliases. The other two answer the names in the corpus.
 	config := `provider = "openai"` + "\n"
 	for name, server := range map[string]*providers.Server{
-		"openai": providers.OpenAI(t, nil), "anthropic": providers.Anthropic(t, nil), "gemini": providers.Gemini(t, nil), "linkup": providers.Linkup(t, nil),
+		"openai": providers.OpenAI(t, agreeable), "anthropic": providers.Anthropic(t, nil), "gemini": providers.Gemini(t, nil), "linkup": providers.Linkup(t, nil),
 	} {
 		config += fmt.Sprintf("[providers.%s]\nurl = %q\nkey_variable = 'STAND_IN_KEY'\n", name, server.URL)
 		r.servers = append(r.servers, server)
@@ -57,7 +68,7 @@ func newReader(t *testing.T) *reader {
 
 // inputsFor fills a pipe's inputs template with the sample files, so that no placeholder is fetched.
 func (r *reader) inputsFor(t *testing.T, dir string) string {
-	inputs := r.session.OK("mthds_inputs_template", `{"method_dir":%q}`, dir).Get("inputs").Raw
+	inputs := r.session.Call("mthds_inputs_template", `{"method_dir":%q}`, dir).Get("inputs").Raw
 	// An image serves as a Document too, and a PDF only as that.
 	sample := "sample.pdf"
 	require.NoError(t, fs.WalkDir(os.DirFS(r.Workspace), dir, func(path string, entry fs.DirEntry, err error) error {
@@ -72,14 +83,10 @@ func (r *reader) inputsFor(t *testing.T, dir string) string {
 	return regexp.MustCompile(`https://mock\.invalid/[^"]*`).ReplaceAllString(inputs, sample)
 }
 
-// completes runs a method dry and for real. A method may be written to refuse a stand-in's words.
+// completes runs a method dry and for real.
 func (r *reader) completes(t *testing.T, dir, inputs string) {
 	for _, dry := range []bool{true, false} {
 		run := r.session.Call("mthds_run", `{"method_dir":%q,"inputs":%s,"dry_run":%t,"wait_seconds":240}`, dir, inputs, dry)
-		if !dry && strings.Contains(run.Text, "pipe.condition_refused") {
-			t.Logf("%s refuses the stand-in's words", dir)
-			continue
-		}
 		assert.Equal(t, "COMPLETED", run.Get("run_status").Str, "%s, dry: %t: %.600s", dir, dry, run.Text)
 	}
 }
@@ -121,7 +128,7 @@ func TestDocuments(t *testing.T) {
 			pages[i] = pdfs.Text(fmt.Sprint("Page ", i+1))
 		}
 		r.Write(map[string]string{"long.pdf": string(pdfs.Make(t, pages...))})
-		last := r.session.OK("mthds_run_results", `{"run_id":%q,"path":"items.1999.text_and_images.text.text"}`, r.read("long.pdf").Get("run_id").Str)
+		last := r.session.Call("mthds_run_results", `{"run_id":%q,"path":"items.1999.text_and_images.text.text"}`, r.read("long.pdf").Get("run_id").Str)
 		assert.Equal(t, "Page 2000", last.Get("main_stuff").Str, last.Text)
 	})
 
@@ -156,8 +163,8 @@ func TestDocuments(t *testing.T) {
 
 	t.Run("the invoice example shows the model each row on one line", func(t *testing.T) {
 		r.Copy("invoice", testkit.Root(t, "examples", "invoice"))
-		run := r.session.OK("mthds_run", `{"method_dir":"invoice","inputs":{"document":"invoice/sample.pdf"},"wait_seconds":240}`)
-		prompt := r.session.OK("mthds_run_results", `{"run_id":%q,"step":"fill_invoice"}`, run.Get("run_id").Str).Get("steps.0.calls.0.prompt").Str
+		run := r.session.Call("mthds_run", `{"method_dir":"invoice","inputs":{"document":"invoice/sample.pdf"},"wait_seconds":240}`)
+		prompt := r.session.Call("mthds_run_results", `{"run_id":%q,"step":"read_summary"}`, run.Get("run_id").Str).Get("steps.0.calls.0.prompt").Str
 		assert.Regexp(t, `(?s)Supplier +Harbour Timber Ltd\n.*\nOak shelf +4 +45.00 +180.00\n.*\nFitting +3 +40.00 +120.00\n.*Total due +456.00`, prompt)
 	})
 
