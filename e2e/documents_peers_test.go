@@ -35,7 +35,7 @@ func TestPeerEveryRunnableConformanceCaseCompletes(t *testing.T) {
 		}
 		inputs, err := os.ReadFile(filepath.Join(filepath.Dir(path), "inputs.json"))
 		if err != nil || bytes.Contains(inputs, []byte(`"http`)) {
-			inputs = []byte(r.inputsFor(t, name))
+			inputs = []byte(r.inputsFor(name))
 		}
 		r.completes(t, name, string(inputs))
 		tried++

@@ -3,10 +3,8 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -15,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"github.com/pipelain/pipelain-mcp/internal/settings"
@@ -67,20 +66,19 @@ func newReader(t *testing.T) *reader {
 }
 
 // inputsFor fills a pipe's inputs template with the sample files, so that no placeholder is fetched.
-func (r *reader) inputsFor(t *testing.T, dir string) string {
-	inputs := r.session.Call("mthds_inputs_template", `{"method_dir":%q}`, dir).Get("inputs").Raw
-	// An image serves as a Document too, and a PDF only as that.
-	sample := "sample.pdf"
-	require.NoError(t, fs.WalkDir(os.DirFS(r.Workspace), dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && strings.HasSuffix(path, ".mthds") {
-			var source []byte
-			if source, err = os.ReadFile(filepath.Join(r.Workspace, path)); regexp.MustCompile(`"(native\.)?(Image|Page|TextAndImages)[\[\]\d?!]*"`).Match(source) {
-				sample = "sample.png"
-			}
+// Each input gets the PDF, unless it is refused for not being an image.
+func (r *reader) inputsFor(dir string) string {
+	template := r.session.Call("mthds_inputs_template", `{"method_dir":%q}`, dir).Get("inputs").Raw
+	inputs := regexp.MustCompile(`https://mock\.invalid/[^"]*`).ReplaceAllString(template, "sample.pdf")
+	wantsImage := regexp.MustCompile(`The input "(\w+)" cannot be used. sample.pdf is not an image`)
+	for strings.Contains(inputs, "sample.pdf") {
+		refused := wantsImage.FindStringSubmatch(r.session.Call("mthds_run", `{"method_dir":%q,"inputs":%s,"dry_run":true}`, dir, inputs).Text)
+		if refused == nil {
+			break
 		}
-		return err
-	}))
-	return regexp.MustCompile(`https://mock\.invalid/[^"]*`).ReplaceAllString(inputs, sample)
+		inputs, _ = sjson.SetRaw(inputs, refused[1], strings.ReplaceAll(gjson.Get(inputs, refused[1]).Raw, "sample.pdf", "sample.png"))
+	}
+	return inputs
 }
 
 // completes runs a method dry and for real.
@@ -171,7 +169,7 @@ func TestDocuments(t *testing.T) {
 	t.Run("every runnable corpus method completes", func(t *testing.T) {
 		for _, c := range testkit.Corpus(t, "is_runnable", "main_pipe") {
 			r.Copy(c.Name, c.Dir)
-			r.completes(t, c.Name, r.inputsFor(t, c.Name))
+			r.completes(t, c.Name, r.inputsFor(c.Name))
 		}
 		assert.Empty(t, r.refusals())
 	})
