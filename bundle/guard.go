@@ -31,7 +31,7 @@ func (w *Workspace) guard(listed []pending) (*spec.Tree, error) {
 		switch {
 		case isBundle(file.Path) && blank(file.Data):
 			faults = append(faults, refuseFile(from.argument, "empty_bundle", file.Path, "%s is empty.", from.label).Next("Write the method in it, or delete it."))
-		case len(findings[i]) == 0 && fitsInFolder(file.Path), w.trust.File(file.SHA256):
+		case len(findings[i]) == 0 && FitsInFolder(file.Path), w.trust.File(file.SHA256):
 		case len(findings[i]) > 0:
 			if suspects[from.argument] == nil {
 				arguments = append(arguments, from.argument)

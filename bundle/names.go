@@ -48,7 +48,8 @@ var listExtensions = []string{".mthds", ".html", ".xlsx", ".docx", ".pptx"}
 
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }
 
-func fitsInFolder(name string) bool {
+// FitsInFolder reports whether a method's folder may hold a file of this name.
+func FitsInFolder(name string) bool {
 	stem, _, _ := strings.Cut(path.Base(name), "-") // LICENSE-MIT
 	return slices.Contains(folderExtensions, extension(name)) ||
 		extension(name) == "" && slices.Contains(folderNames, strings.ToUpper(stem))

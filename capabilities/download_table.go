@@ -44,8 +44,10 @@ func (w *Workshop) saveTable(ctx context.Context, folder *runFolder, run *runInH
 	}
 	res.Tables, _ = fitting(res.Tables, w.Bounds.share(8))
 	res.SavedPaths = append(paths[:len(res.Tables)], res.SavedPaths...)
-	res.Summary = fmt.Sprintf("Wrote %s, with %s. %s", paths[0], count(rows, "row"), res.Summary)
-	return nil
+	var verdicts Outcome
+	err = w.reportVerdicts(results, &Verdicts{}, &verdicts)
+	res.Summary = fmt.Sprintf("Wrote %s, with %s.%s %s", paths[0], count(rows, "row"), verdicts.Summary, res.Summary)
+	return err
 }
 
 // pipeOf returns the ref under which results describe the pipe that ran, or "".

@@ -37,7 +37,7 @@ func SplitEach(value string) (path, column string) {
 }
 
 func hasRows(path string) bool {
-	return !strings.ContainsAny(path, "*?") && (isTable(path) || slices.Contains([]string{".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path))))
+	return !strings.ContainsAny(path, "*?{") && (isTable(path) || slices.Contains([]string{".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path))))
 }
 
 func badEach(reason, format string, args ...any) *spec.Problem {

@@ -177,6 +177,8 @@ func (d *drafter) place(ctx context.Context, caseName, uri string) (string, erro
 	file, known := spec.NewFile(stem+extension, data), slices.Concat(d.method.Tree.Files(), d.added)
 	if i := slices.IndexFunc(known, func(f spec.File) bool { return f.SHA256 == file.SHA256 }); i >= 0 {
 		file = known[i]
+	} else if !bundle.FitsInFolder(file.Path) {
+		return "", spec.InvalidArgument("run_id", "wrong_extension", "A method's folder cannot hold a file such as %s.", file.Path).Next("Write that case by hand, with the path of the file where it is.")
 	} else {
 		for n := 2; d.isTaken(file.Path); n++ {
 			file.Path = fmt.Sprintf("%s-%d%s", stem, n, extension)

@@ -3,7 +3,10 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
+	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -61,4 +64,31 @@ func TestPeerScoresOnARealModelEqualACountMadeApart(t *testing.T) {
 	for _, field := range []string{"supplier", "issued", "tax", "total"} {
 		assert.Equal(t, right[field], scores.Get(`fields.#(field=="`+field+`").passed`).Int(), field)
 	}
+}
+
+// copyInvoice answers with what an invoice's text says, but for its date, of which it knows only that of acme.pdf.
+func copyInvoice(_ context.Context, request testkit.ModelRequest) testkit.ModelReply {
+	find := func(pattern string) [][]string {
+		return regexp.MustCompile("(?m)"+pattern).FindAllStringSubmatch(strings.ReplaceAll(request.Prompt(), ",", ""), -1)
+	}
+	var lines []string
+	for _, m := range find(`^(\S.*?)  +(\d+) +([\d.]+) +([\d.]+)$`) {
+		lines = append(lines, fmt.Sprintf(`{"description":%q,"quantity":%s,"unit_price":%s,"amount":%s}`, m[1], m[2], m[3], m[4]))
+	}
+	return testkit.ModelReply{Text: fmt.Sprintf(`{"supplier":%q,"issued":"2026-01-09","tax":%s,"total":%s,"lines":[%s]}`,
+		find(`^<pages>\n(?:Corner Cafe\nInvoice from )?(.*)`)[0][1], find(`^Tax +(\S+)`)[0][1], find(`^Total due +(\S+)`)[0][1], strings.Join(lines, ","))}
+}
+
+func TestPeerTheInvoiceExampleHasItsKnownValuesAndFaults(t *testing.T) {
+	t.Parallel()
+	user := testkit.NewUser(t).UseModel(testkit.ScriptedModel(t, copyInvoice).URL).Copy("invoice", testkit.Root(t, "examples", "invoice"))
+	result := gjson.Parse(user.Run("test", "invoice", "--json").Stdout)
+	assert.Equal(t, `[2,13]`, result.Get("[passed,total]").Raw, result.Raw)
+	for _, field := range result.Get("fields").Array() {
+		if name := field.Get("field").Str; name != "issued" && name != "(flags)" {
+			assert.Equal(t, field.Get("total").Int(), field.Get("passed").Int(), name)
+		}
+	}
+	assert.Equal(t, `["grove","juniper"]`, result.Get(`flags.#(check=="lines add up")#.case`).Raw)
+	assert.Equal(t, "["+strings.Repeat(`,"issued"`, 11)[1:]+"]", result.Get(`flags.#(check=="grounded")#.path`).Raw)
 }

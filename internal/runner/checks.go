@@ -115,8 +115,10 @@ func (n *checksNote) apply(ctx context.Context, files spec.Files, results *spec.
 	return checks.Apply(results.MainStuff, results.WorkingMemory, filesKeptBy(ctx, files)), nil
 }
 
+const notesDir = "checks"
+
 func (r *Runner) notePath(runID string) string {
-	return filepath.Join(r.store.Home(), "checks", fingerprint(runID)[:32]+".json")
+	return filepath.Join(r.store.Home(), notesDir, fingerprint(runID)[:32]+".json")
 }
 
 // StartReviewed has start begin a run on server, and keeps the method's checks for [Runner.Reviewed].
@@ -127,8 +129,8 @@ func (r *Runner) StartReviewed(ctx context.Context, server spec.Checker, req spe
 	} else if note == nil {
 		return start()
 	}
-	if err := os.MkdirAll(filepath.Dir(r.notePath("")), 0o700); err != nil {
-		return nil, spec.Problemf(spec.ClientWriteFailed, "The run's checks cannot be kept: %v.", err).Next("Make PIPELAIN_HOME a folder that can be written.")
+	if _, err := r.env.MakeHome(notesDir); err != nil {
+		return nil, err
 	}
 	started, err := start()
 	if err != nil {

@@ -197,7 +197,7 @@ func (s *serverItemRunner) await(ctx context.Context, runID string) serverItem {
 }
 
 func (s *serverItemRunner) completed(ctx context.Context, runID string, results *spec.Results) serverItem {
-	result := &spec.ItemResult{Output: results.MainStuff, RunID: runID}
+	result := &spec.ItemResult{Output: results.MainStuff, RunID: runID, Review: *cmp.Or(results.Review, &spec.Review{})}
 	if checks := s.Each.OnServer.Checks; checks != nil {
 		var err error
 		if result.Review, err = checks.apply(ctx, s.server, results); err != nil {
