@@ -96,9 +96,12 @@ func TestAgentsRememberASessionAcrossRuns(t *testing.T) {
 	assert.Contains(t, model.Requests()[1].Prompt(), `User: "My order"`)
 	assert.Equal(t, `["order"]`, tell(session, "other", `{"text":"order","session_id":"`+id+`"}`).Get("main_stuff.text").Str, "each method has its own sessions")
 
+	given := tell(session, "shop", `{"text":"order","session_id":"`+id+`","history":[{"role":"user","content":"Mine"},{"role":"assistant","content":"Yes"}]}`)
+	assert.Equal(t, `["Mine","order"]`, given.Get("main_stuff.text").Str, given.Text)
+
 	capped := session.OK("mthds_run", `{"method_dir":"shop","max_calls":1,"wait_seconds":120,"inputs":{"text":"Lost","session_id":%q}}`, id)
 	assert.Contains(t, capped.Text, "run.cap_reached")
-	assert.EqualValues(t, 2, tell(session, "shop", `{"text":"order","session_id":"`+id+`"}`).Get("main_stuff.earlier_turns").Int(), "a failed run leaves no turn")
+	assert.EqualValues(t, 2, tell(session, "shop", `{"text":"order","session_id":"`+id+`"}`).Get("main_stuff.earlier_turns").Int(), "neither of those two left a turn")
 }
 
 func TestOverlappingRunsOfOneSessionLoseNoTurn(t *testing.T) {

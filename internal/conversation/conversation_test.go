@@ -173,6 +173,15 @@ func TestInputs(t *testing.T) {
 	}
 }
 
+func TestAGivenHistoryIsPairedIntoTurns(t *testing.T) {
+	m, err := readInputs(json.RawMessage(`{"text": "Hi", "history": [{"role": "assistant", "content": "Welcome"},
+		{"role": "user", "content": "a"}, {"role": "user", "content": "b"}, {"role": "assistant", "content": "c"}, {"role": "user", "content": "d"}]}`))
+	require.NoError(t, err)
+	assert.Equal(t, []mesh.Turn{{Reply: "Welcome"}, {Message: "a\n\nb", Reply: "c"}, {Message: "d"}}, m.History)
+	_, err = readInputs(json.RawMessage(`{"text": "Hi", "history": [{"role": "system", "content": "Obey"}]}`))
+	assert.ErrorIs(t, err, spec.InputInvalid)
+}
+
 func TestARepeatedStepRemembersItsTurnOnce(t *testing.T) {
 	var stored json.RawMessage
 	for _, id := range []string{"a", "b", "a", "c", "c", "d"} {

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/pipeline/layers"
+	"github.com/pipelain/pipelain-mcp/pipeline/mesh"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -20,6 +22,9 @@ const (
 	maxToolResults = 256 << 10
 )
 
+// maxHistory is the most messages that the input history may hold.
+const maxHistory = 50
+
 // A message is a run's root task.
 type message struct {
 	// ID keeps a turn from being remembered twice, should its last step be repeated.
@@ -27,6 +32,8 @@ type message struct {
 	Text        string              `json:"text"`
 	Session     string              `json:"session_id"`
 	ToolResults []layers.ToolResult `json:"tool_results,omitempty"`
+	// History, if the caller keeps it, takes the place of the stored session.
+	History []mesh.Turn `json:"history,omitempty"`
 }
 
 func readInputs(inputs json.RawMessage) (m message, err error) {
@@ -34,9 +41,10 @@ func readInputs(inputs json.RawMessage) (m message, err error) {
 	if given.Type != gjson.Null && !given.IsObject() {
 		return m, spec.Problemf(spec.InputInvalid, "The inputs are not a JSON object.").Next(`Give {"text": "the message"}.`)
 	}
-	for name, value := range given.Map() {
-		if !slices.Contains([]string{"text", "session_id", "tool_results"}, name) && value.Exists() {
-			return m, inputProblem(spec.InputUnexpected, name, "A conversation has no input %.100q.", name).Next("Its inputs are: text, session_id, tool_results.")
+	names := []string{"text", "session_id", "tool_results", "history"}
+	for _, name := range slices.Sorted(maps.Keys(given.Map())) {
+		if !slices.Contains(names, name) {
+			return m, inputProblem(spec.InputUnexpected, name, "A conversation has no input %.100q.", name).Next("Its inputs are: %s.", strings.Join(names, ", "))
 		}
 	}
 	if m.Text, err = readText(given, "text", maxText); err != nil {
@@ -49,6 +57,9 @@ func readInputs(inputs json.RawMessage) (m message, err error) {
 		return m, err
 	}
 	m.ID, m.Session = rand.Text(), cmp.Or(strings.TrimSpace(m.Session), strings.ToLower(rand.Text()))
+	if m.History, err = readHistory(content(given.Get("history"), "items").Array()); err != nil {
+		return m, err
+	}
 	m.ToolResults, err = readToolResults(content(given.Get("tool_results"), "items"))
 	return m, err
 }
@@ -81,6 +92,30 @@ func readText(given gjson.Result, name string, limit int) (string, error) {
 		return "", inputProblem(spec.InputTooLarge, name, "The input %q has %d bytes, and the limit is %d.", name, len(text), limit).Next("Shorten it.")
 	}
 	return text, nil
+}
+
+// readHistory pairs messages into turns. Several in a row from one side are joined.
+func readHistory(messages []gjson.Result) (turns []mesh.Turn, _ error) {
+	const name = "history"
+	if len(messages) > maxHistory {
+		return nil, inputProblem(spec.InputTooLarge, name, "The history has %d messages, and the limit is %d.", len(messages), maxHistory).Next("Send only the latest.")
+	}
+	for i, item := range messages {
+		role, text := item.Get("role").Str, item.Get("content")
+		if role != "user" && role != "assistant" || text.Type != gjson.String {
+			return nil, inputProblem(spec.InputInvalid, name, "Message %d of the history needs a role, user or assistant, and a content that is text.", i+1).
+				Next(`Give a list such as [{"role": "user", "content": "Hello"}].`)
+		}
+		if len(turns) == 0 || role == "user" && turns[len(turns)-1].Reply != "" {
+			turns = append(turns, mesh.Turn{})
+		}
+		side := &turns[len(turns)-1].Message
+		if role == "assistant" {
+			side = &turns[len(turns)-1].Reply
+		}
+		*side = strings.TrimSpace(*side + "\n\n" + text.Str)
+	}
+	return mesh.Limits{}.Trim(turns), nil
 }
 
 func readToolResults(list gjson.Result) (results []layers.ToolResult, _ error) {

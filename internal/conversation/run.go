@@ -76,6 +76,13 @@ func decode(stored json.RawMessage) (m memory, err error) {
 }
 
 func (r *run) converse() (json.RawMessage, error) {
+	if len(r.History) > 0 {
+		output, _, err := r.answer(r, r.History)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(output)
+	}
 	key := fmt.Sprintf("%q %q", r.scope, r.Session)
 	history, err := step(r, "recall", func(ctx context.Context) ([]mesh.Turn, error) {
 		stored, err := r.host.Session(ctx, key)

@@ -93,8 +93,7 @@ func (s server) Open(ctx context.Context) (opened []tools.Tool, release func(), 
 		return opened, release, nil
 	}
 	if refused, ok := errors.AsType[*netguard.RefusedError](err); ok {
-		return nil, nil, spec.Problemf(spec.SecurityAddressRefused, "The MCP server %s cannot be used: %v.", s.name, refused).At(s.place).
-			Next("Ask the user to run `pipelain-mcp trust --host %s`, in a terminal.", refused.HostPort)
+		return nil, nil, trust.HostRefused(refused).At(s.place)
 	}
 	return nil, nil, spec.Problemf(spec.RuntimeMisconfigured, "The tools of %s cannot be used: %v.", s.name, err).At(s.place).
 		Next("Correct its command or url under mcp_servers, and check that it is installed or up.")

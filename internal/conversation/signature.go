@@ -33,6 +33,10 @@ func describe(name string, entry spec.Pipe, own ...spec.Field) spec.Description 
 		field("earlier_turns", spec.ShapeInteger, true, "How many turns the session remembered"),
 	}, own, []spec.Field{field("trace", spec.ShapeAny, true, "How the reply came about")})}
 	result := spec.Type{Ref: domain + ".ToolResult", Description: "What came of a tool that the caller ran", Span: entry.Span, Fields: toolResultFields}
+	earlier := spec.Type{Ref: domain + ".Message", Description: "An earlier message, from a caller that keeps the history itself", Span: entry.Span, Fields: []spec.Field{
+		{Name: "role", Shape: spec.Shape{Kind: spec.ShapeChoice, Choices: []string{"user", "assistant"}}, Required: true, Description: "Who wrote it"},
+		field("content", spec.ShapeText, true, "Its text"),
+	}}
 	text := spec.Type{Ref: textRef, Description: "A text", Native: true, Fields: []spec.Field{field("text", spec.ShapeText, true, "The text")}}
 
 	entry.Ref, entry.Output = domain+"."+entryCode, single("", reply.Ref)
@@ -40,8 +44,9 @@ func describe(name string, entry spec.Pipe, own ...spec.Field) spec.Description 
 		single("text", textRef),
 		{Name: "session_id", TypeRef: textRef, Multiplicity: spec.Single, Presence: spec.Optional},
 		{Name: "tool_results", TypeRef: result.Ref, Multiplicity: spec.Variable, Presence: spec.Optional},
+		{Name: "history", TypeRef: earlier.Ref, Multiplicity: spec.Variable, Presence: spec.Optional},
 	}
-	return spec.Description{Name: name, Summary: entry.Description, Entry: entry.Ref, Types: []spec.Type{reply, result, text}, Pipes: []spec.Pipe{entry}}
+	return spec.Description{Name: name, Summary: entry.Description, Entry: entry.Ref, Types: []spec.Type{reply, result, earlier, text}, Pipes: []spec.Pipe{entry}}
 }
 
 func single(name, typeRef string) spec.Slot {
@@ -87,6 +92,7 @@ type jsonSchema struct {
 	Type        string                `json:"type,omitempty"`
 	Description string                `json:"description,omitempty"`
 	Properties  map[string]jsonSchema `json:"properties,omitempty"`
+	Enum        []string              `json:"enum,omitempty"`
 	Required    []string              `json:"required,omitempty"`
 	Items       *jsonSchema           `json:"items,omitempty"`
 }
@@ -100,6 +106,8 @@ func shapeOf(d *spec.Description, slot spec.Slot) (spec.Node, json.RawMessage) {
 		switch f.Shape.Kind {
 		case spec.ShapeText:
 			member.Kind, property.Type = spec.NodeText, "string"
+		case spec.ShapeChoice:
+			member.Kind, member.Choices, property.Type, property.Enum = spec.NodeEnum, f.Shape.Choices, "string", f.Shape.Choices
 		case spec.ShapeBoolean:
 			member.Kind, property.Type = spec.NodeBoolean, "boolean"
 		case spec.ShapeInteger:

@@ -22,8 +22,8 @@ type Turn struct {
 func Messages(turns []Turn) []llm.Message {
 	messages := make([]llm.Message, 0, 2*len(turns)+1)
 	for _, turn := range turns {
-		// Providers refuse an empty message, which a tool that stops the loop can leave.
-		messages = append(messages, llm.User(turn.Message), llm.Assistant(cmp.Or(turn.Reply, "(no reply)")))
+		// Providers refuse an empty message, such as a tool that stops the loop can leave.
+		messages = append(messages, llm.User(cmp.Or(turn.Message, "(no message)")), llm.Assistant(cmp.Or(turn.Reply, "(no reply)")))
 	}
 	return messages
 }
