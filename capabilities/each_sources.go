@@ -126,7 +126,7 @@ func (p *preparer) rowItems(ctx context.Context, inputs []varying) ([]givenItem,
 	case err != nil:
 		problem := badEach("unreadable", "%s cannot be read: %v.", path, err)
 		if err = fileFault(problem, path, err); len(inputs) == 1 && !inputs[0].spreads() && strings.Contains(problem.Detail, "column") {
-			problem.Next("Correct %s, or name the column to read: %[1]s#COLUMN.", path)
+			err = problem.Next("Correct %s, or name the column to read: %[1]s#COLUMN.", path)
 		}
 		return nil, err
 	case len(rows) == 0:

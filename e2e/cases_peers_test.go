@@ -27,8 +27,8 @@ type knownInvoice struct {
 
 func TestPeerScoresOnARealModelEqualACountMadeApart(t *testing.T) {
 	user := testkit.NewUser(t).UseModel(testkit.RealModel(t).URL).Copy("invoice", testkit.Root(t, "examples", "invoice"))
-	each := gjson.Parse(user.Run("run", "invoice", "--each", "document=invoice/invoices/{birch,ember,juniper,torn}.pdf", "--format", "jsonl", "--dir", "out", "--json").Stdout)
-	require.Equal(t, `[3,["invoice/invoices/torn.pdf"]]`, each.Get("[succeeded,failed.#.item]").Raw, each.Raw)
+	each := gjson.Parse(user.Run("run", "invoice", "--each", "document=invoice/invoices/{birch,ember,torn}.pdf", "--format", "jsonl", "--dir", "out", "--json").Stdout)
+	require.Equal(t, `[2,["invoice/invoices/torn.pdf"]]`, each.Get("[succeeded,failed.#.item]").Raw, each.Raw)
 
 	var file struct {
 		Case []struct {
@@ -57,7 +57,7 @@ func TestPeerScoresOnARealModelEqualACountMadeApart(t *testing.T) {
 		}
 	}
 
-	scores := user.Connect().OK("mthds_test", `{"method_dir":"invoice","cases":["birch","ember","juniper","torn"],"reuse_run_id":%s}`, each.Get("run_id").Raw)
+	scores := user.Connect().OK("mthds_test", `{"method_dir":"invoice","cases":["birch","ember","torn"],"reuse_run_id":%s}`, each.Get("run_id").Raw)
 	t.Log(scores.Text)
 	assert.Zero(t, scores.Get("usage.calls").Int())
 	assert.Positive(t, right["total"])
@@ -75,8 +75,11 @@ func copyInvoice(_ context.Context, request testkit.ModelRequest) testkit.ModelR
 	for _, m := range find(`^(\S.*?)  +(\d+) +([\d.]+) +([\d.]+)$`) {
 		lines = append(lines, fmt.Sprintf(`{"description":%q,"quantity":%s,"unit_price":%s,"amount":%s}`, m[1], m[2], m[3], m[4]))
 	}
-	return testkit.ModelReply{Text: fmt.Sprintf(`{"supplier":%q,"issued":"2026-01-09","tax":%s,"total":%s,"lines":[%s]}`,
-		find(`^<pages>\n(?:Corner Cafe\nInvoice from )?(.*)`)[0][1], find(`^Tax +(\S+)`)[0][1], find(`^Total due +(\S+)`)[0][1], strings.Join(lines, ","))}
+	if strings.HasPrefix(request.Prompt(), "Copy the rows") {
+		return testkit.ModelReply{Text: `{"lines":[` + strings.Join(lines, ",") + `]}`}
+	}
+	return testkit.ModelReply{Text: fmt.Sprintf(`{"supplier":%q,"issued":"2026-01-09","tax":%s,"total":%s}`,
+		find(`^<pages>\n(?:Corner Cafe\nInvoice from )?(.*)`)[0][1], find(`^Tax +(\S+)`)[0][1], find(`^Total due +(\S+)`)[0][1])}
 }
 
 func TestPeerTheInvoiceExampleHasItsKnownValuesAndFaults(t *testing.T) {

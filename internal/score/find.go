@@ -119,7 +119,7 @@ var monthNames = [...]string{
 	"janvier januar enero gennaio janeiro januari", "fevrier februar febrero febbraio fevereiro februari",
 	"mars marz marzo marco maart", "avril abril aprile", "mai mayo maggio maio mei", "juin juni junio giugno junho",
 	"juillet juli julio luglio julho", "aout agosto augustus", "sept septembre septiembre settembre setembro",
-	"octobre oktober octubre ottobre outubro", "novembre noviembre novembro", "decembre dezember diciembre dicembre dezembro",
+	"octobre oktober octubre ottobre outubro", "novembre noviembre novembro", "decembre dezember diciembre dicembre dezembro", //nolint:misspell // French
 }
 
 func ordinal(day int) string {

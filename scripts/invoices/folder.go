@@ -43,12 +43,12 @@ var slips = []slip{
 
 // writeFolder writes the slips, one that is cut short, and the test cases that hold the values they were made from.
 func writeFolder(dir string) error {
-	cases := `# The invoices are made up, and these are the values that they were made from.
+	cases := []string{`# The invoices are made up, and these are the values that they were made from.
 
 [compare]
 tolerance = 0.005
 loose     = ["lines.description"]
-`
+`}
 	files := map[string][]byte{}
 	for i, s := range slips {
 		pdf, err := s.pdf(1001 + i)
@@ -56,9 +56,9 @@ loose     = ["lines.description"]
 			return err
 		}
 		files["invoices/"+s.name+".pdf"], files["invoices/torn.pdf"] = pdf, pdf[:len(pdf)/4]
-		cases += s.testCase()
+		cases = append(cases, s.testCase())
 	}
-	files["tests/cases.toml"] = []byte(cases + "\n[[case]]\nname   = \"torn\"\ninputs = { document = \"../invoices/torn.pdf\" }\nfails  = true\n")
+	files["tests/cases.toml"] = []byte(strings.Join(cases, "") + "\n[[case]]\nname   = \"torn\"\ninputs = { document = \"../invoices/torn.pdf\" }\nfails  = true\n")
 	for name, data := range files {
 		path := filepath.Join(dir, name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {

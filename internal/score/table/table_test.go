@@ -55,7 +55,7 @@ func TestEachListHasItsOwnFile(t *testing.T) {
 func TestARunWithoutItemsHasARowForEachOfItsList(t *testing.T) {
 	table := func(output string) Table { return Table{Items: []spec.ItemResult{{Output: json.RawMessage(output)}}} }
 	assert.Equal(t, "#,text\n1,a\n2,b\n", written(t, table(`{"items":[{"text":"a"},{"text":"b"}]}`), CSV)["results.csv"])
-	assert.Equal(t, "{\"text\":\"a\"}\n{\"text\":\"b\"}\n", written(t, table(`{"items":[{"text":"a"},{"text":"b"}]}`), JSONL)["results.jsonl"])
+	assert.Equal(t, []string{`{"text":"a"}`, `{"text":"b"}`, ""}, strings.Split(written(t, table(`{"items":[{"text":"a"},{"text":"b"}]}`), JSONL)["results.jsonl"], "\n"))
 	assert.Equal(t, "text\na\n", written(t, table(`{"text":"a"}`), CSV)["results.csv"])
 	for _, empty := range []string{`null`, `{"items":[]}`} {
 		assert.NotEmpty(t, written(t, table(empty), XLSX)["results.xlsx"])
