@@ -14,13 +14,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pipelain/pipelain-mcp/internal/testkit"
+	"github.com/pipelain/pipelain-mcp/internal/testkit/pdfs"
 )
 
 const (
 	pluginID     = "pipelain@pipelain"
 	claudeServer = "plugin_pipelain_pipelain"
 	runDownload  = `{"method_dir":"invoice","inputs":{"invoice":"~/Downloads/invoice.pdf"},"wait_seconds":120}`
-	invoicePDF   = "%PDF-1.4\n1 0 obj<</Type/Catalog>>endobj\ntrailer<</Root 1 0 R>>\n%%EOF\n"
 )
 
 // marketplace copies what a clone offers the hosts to a path with a space.
@@ -60,7 +60,9 @@ func invoiceJob(t *testing.T, user *testkit.User) (method string, reader *testki
 	reader = testkit.ScriptedModel(t, func(context.Context, testkit.ModelRequest) testkit.ModelReply {
 		return testkit.ModelReply{Text: `{"supplier":"Zoë Paper Ltd","total":41.5,"currency":"EUR","line_items":[{"label":"Reams","quantity":5,"amount":41.5}]}`}
 	})
-	user.UseModel(reader.URL).Write(map[string]string{"scans/invoice.pdf": invoicePDF})
+	invoicePDF := string(pdfs.Make(t, pdfs.Text("Invoice 17", "5 reams", "Total due: EUR 41.50")))
+	user.UseModel(reader.URL).Setenv("PIPELAIN_MODEL=gpt-5.6-terra") // one that takes the PDF as it is
+	user.Write(map[string]string{"scans/invoice.pdf": invoicePDF})
 	testkit.WriteFiles(t, user.Home, map[string]string{"Downloads/invoice.pdf": invoicePDF})
 	return fence.FindStringSubmatch(skills(t)["design-method"])[3], reader
 }
