@@ -81,7 +81,7 @@ func (p *preparer) varying(each gjson.Result) (inputs []varying, err error) {
 		path, column := SplitEach(value.Str)
 		for _, field := range p.fields {
 			free := !slices.Contains(fixed, field.Name) && !memberOf(each, field.Name).Exists()
-			if field.Name == name.Str || name.Str == EveryInput && free && (field.Required || hasRows(path) && column == "") {
+			if field.Name == name.Str || name.Str == EveryInput && free && (field.Required || hasRows(path) && column == "" && contentKey(field) != "") {
 				inputs = append(inputs, varying{field, path, column})
 			}
 		}
@@ -197,7 +197,7 @@ func rowInputs(row gjson.Result, inputs []varying) gjson.Result {
 				}
 			}
 			values.add(input.Name, own.String())
-		case len(inputs) == 1 && input.column == "" && input.Required:
+		case (len(inputs) == 1 || !row.IsObject()) && input.column == "" && input.Required:
 			values.add(input.Name, row.Raw)
 		}
 	}

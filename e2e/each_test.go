@@ -156,3 +156,14 @@ func TestEachOnAServerBillsEveryItemOnce(t *testing.T) {
 		assert.Equal(t, "not seven", user.Connect().OK("mthds_run_results", `{"run_id":%s}`, one.Get("run_id").Raw).Get("flags.0.check").Str)
 	}
 }
+
+func TestEachAndCasesWorkOnAConversation(t *testing.T) {
+	t.Parallel()
+	user := testkit.NewUser(t).Copy("shop", testkit.Root(t, "examples", "conversations", "food-commerce-gulf-dummy")).
+		Write(map[string]string{"said.csv": "text\nhello\nI want a burger\n"})
+	run := gjson.Parse(succeed(t, user, "run", "shop", "--each", "said.csv", "--json").Stdout)
+	assert.EqualValues(t, 2, run.Get("succeeded").Int())
+	assert.Contains(t, succeed(t, user, "log").Stdout, ".chat/item_2/")
+	assert.Contains(t, succeed(t, user, "test", "shop", "--accept", run.Get("run_id").Str).Stdout, "Added 2 cases")
+	assert.EqualValues(t, 2, gjson.Get(user.Run("test", "shop", "--json").Stdout, "total").Int())
+}
