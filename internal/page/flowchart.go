@@ -36,7 +36,11 @@ func Flowchart(method *spec.Description, verdict *spec.Verdict) []byte {
 	}
 	m.put(`<p>%</p></header>`, method.Summary)
 	m.findings("failed", verdict.Errors)
-	m.findings("running", verdict.Warnings)
+	if len(verdict.Warnings) > 0 {
+		m.put(`<details><summary>%</summary>`, count(len(verdict.Warnings), "warning"))
+		m.findings("running", verdict.Warnings)
+		m.put(`</details>`)
+	}
 
 	c := &chart{markup: m, panel: func(n *node) int {
 		if n.pipe == nil {

@@ -9,16 +9,17 @@ import (
 // Every block is entered at the middle of its top and left at the middle of its
 // bottom. All lengths are CSS pixels.
 const (
-	cardWidth  = 280
-	padding    = 14
-	lineHeight = 17
-	arrowSpan  = 22 // between steps
-	stemSpan   = 10 // between a step and its result
-	pillHeight = 22
-	gutter     = 18
-	rowWidth   = 940 // branches wrap past this
+	cardWidth   = 280
+	actionWidth = 110
+	padding     = 14
+	lineHeight  = 17
+	arrowSpan   = 22 // between steps
+	stemSpan    = 10 // between a step and its result
+	pillHeight  = 22
+	gutter      = 18
+	rowWidth    = 1020 // branches wrap past this
 
-	textCells = 40 // in a card's line of prose
+	textCells = 38 // in a card's line of prose
 	codeCells = 37 // and of code
 	nameCells = 31
 	maxInputs = 4
@@ -68,7 +69,11 @@ func (n *node) headerHeight(asFrame bool, width int) int {
 // measure sets the size of the node's block, as a frame around its children or as a card.
 func (n *node) measure(asFrame bool) {
 	if !asFrame {
-		n.size = size{cardWidth, n.headerHeight(false, cardWidth)}
+		width := cardWidth
+		if n.use.Action != "" {
+			width = max(actionWidth, pillWidth(n.outcome()))
+		}
+		n.size = size{width, n.headerHeight(false, width)}
 		return
 	}
 	for _, child := range n.children {

@@ -50,6 +50,9 @@ func markRun(entry *node, steps []spec.Step) map[*node][]spec.Step {
 	entry.walk(func(n *node) {
 		if own := stepsOf[n]; len(own) > 0 {
 			n.mark = mark{state: worstState(own), note: spent[n].describe(own)}
+			if n.mark.state != string(spec.StepSucceeded) {
+				n.mark.note = n.mark.state + " · " + n.mark.note
+			}
 		} else if n.pipe != nil {
 			n.mark = mark{state: "idle"}
 		}

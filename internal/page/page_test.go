@@ -97,7 +97,7 @@ func TestARunsStepsAddUpOnTheChart(t *testing.T) {
 		step("d.main", spec.StepFailed), step("d.main/step_1", spec.StepFailed),
 		step("d.main/step_1/item_1", spec.StepSucceeded, new(0.5)), step("d.main/step_1/item_2", spec.StepFailed, nil),
 	})
-	want := mark{"failed", "2.0 s · 2 calls · 30 tokens · ≥ $0.5000"}
+	want := mark{"failed", "failed · 2.0 s · 2 calls · 30 tokens · ≥ $0.5000"}
 	assert.Equal(t, []mark{want, want, {state: "idle"}}, []mark{entry.mark, entry.children[0].mark, entry.children[1].mark})
 }
 

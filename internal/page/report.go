@@ -40,7 +40,8 @@ func Report(run Run) []byte {
 	title := cmp.Or(shortName(run.PipeCode), "Run")
 	m := begin("pipelain-mcp report", title+" "+run.ID, 0)
 	m.put(`<header><h1>%</h1><span class="badge %">%</span><p><code>%</code> · % · %</p></header>`,
-		title, runState(run.Status), strings.ToLower(string(run.Status)), run.ID, run.CreatedAt, tallyOf(run.Steps).between(run.CreatedAt, run.FinishedAt))
+		title, runState(run.Status), strings.ToLower(string(run.Status)), run.ID,
+		parseTime(run.CreatedAt).UTC().Format("2006-01-02 15:04 UTC"), tallyOf(run.Steps).between(run.CreatedAt, run.FinishedAt))
 	m.problem(run.Error)
 
 	var g *graph
