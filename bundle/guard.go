@@ -29,7 +29,7 @@ func (w *Workspace) guard(listed []pending) (*spec.Tree, error) {
 	for i, file := range files {
 		from := listed[i]
 		switch {
-		case isBundle(file.Path) && blank(file.Data):
+		case !w.drafts && isBundle(file.Path) && blank(file.Data):
 			faults = append(faults, refuseFile(from.argument, "empty_bundle", file.Path, "%s is empty.", from.label).Next("Write the method in it, or delete it."))
 		case len(findings[i]) == 0 && FitsInFolder(file.Path), w.trust.File(file.SHA256):
 		case len(findings[i]) > 0:

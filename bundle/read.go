@@ -44,6 +44,13 @@ func (w *Workspace) ReadDir(argument, dir string, limits spec.TreeLimits) (*Meth
 	return method, nil
 }
 
+// ReadDraft is [Workspace.ReadDir] for a save, which keeps unfinished work: a bundle may be empty.
+func (w *Workspace) ReadDraft(argument, dir string, limits spec.TreeLimits) (*Method, error) {
+	lenient := *w
+	lenient.drafts = true
+	return lenient.ReadDir(argument, dir, limits)
+}
+
 // ReadTree applies the tree rule and the limits alone, to a folder that need
 // not hold a method: a checkout, or the target of a pull. Nothing is scanned.
 func ReadTree(argument string, dir confine.Dir, limits spec.TreeLimits) (*spec.Tree, error) {

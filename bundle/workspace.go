@@ -26,6 +26,10 @@ type Workspace struct {
 	root    confine.Dir
 	source  string
 	allowed []allowance
+	// typed is set if a person, and not a model, gives the arguments.
+	typed bool
+	// drafts is set if an empty bundle may be read.
+	drafts bool
 }
 
 // An allowance opens a folder, or only the entry of it that is named.
@@ -54,6 +58,7 @@ func Terminal(env settings.Env, workingDir string, typed ...string) (*Workspace,
 	if err != nil {
 		return nil, err
 	}
+	workspace.typed = true
 	return workspace.Allow(typed...), nil
 }
 
@@ -100,6 +105,20 @@ func (w *Workspace) Locate(argument, path string) (dir confine.Dir, rel string, 
 		}
 	}
 	return confine.Dir{}, "", w.refusal(argument, path, err)
+}
+
+// Destination is [Workspace.Locate] for a folder to write in. A tool names one
+// relative to the root, unless it is in another of the allowed folders.
+func (w *Workspace) Destination(argument, path string) (dir confine.Dir, rel string, err error) {
+	dir, rel, err = w.Locate(argument, path)
+	if w.typed || !filepath.IsAbs(path) || err == nil && dir.Path() != w.Root() {
+		return dir, rel, err
+	}
+	refusal := spec.InvalidArgument(argument, "absolute", "%s is an absolute path.", argument)
+	if err != nil {
+		return confine.Dir{}, "", refusal.Next("Give a folder inside the workspace %s, relative to it.", w.Root())
+	}
+	return confine.Dir{}, "", refusal.Next("Give it relative to the workspace: %s", filepath.ToSlash(rel))
 }
 
 // Folder returns the existing folder at path.

@@ -22,7 +22,10 @@ type Bounds struct {
 // HostBounds fit every MCP host. A result travels twice, as text and as
 // structure, and hosts cut one that passes about 35,000 characters; Codex gives
 // up on a call after 300 seconds.
-func HostBounds() Bounds { return Bounds{Bytes: 13_000, Wait: 240 * time.Second} }
+func HostBounds() Bounds { return Bounds{Bytes: 15_000, Wait: 240 * time.Second} }
+
+// StructureBounds are for a host that shows the model a result's structure, so that the text need not repeat it.
+func StructureBounds() Bounds { return Bounds{Bytes: 28_000, Wait: HostBounds().Wait} }
 
 // share is the room for a part that may take 1/n of a result.
 func (b Bounds) share(n int) int {
@@ -53,6 +56,9 @@ func ellipsis(text string, limit int) string {
 // errorsOmitted is the member of a trimmed problem that counts the findings left out.
 const errorsOmitted = "errors_omitted"
 
+// findingsRoom keeps an error under the 8,000 characters that every host shows.
+const findingsRoom = 3250
+
 // trimProblem returns a copy of a problem that is small enough for a host to show whole.
 func (w *Workshop) trimProblem(problem *spec.Problem) *spec.Problem {
 	if problem == nil || w.Bounds.Bytes == 0 {
@@ -68,7 +74,7 @@ func (w *Workshop) trimProblem(problem *spec.Problem) *spec.Problem {
 	trimmed.RunError = w.trimProblem(problem.RunError)
 	trimmed.Extra = trimParams(problem.Extra)
 	var omitted int
-	if trimmed.Errors, omitted = w.trimItems(problem.Errors, w.Bounds.share(4)); omitted > 0 {
+	if trimmed.Errors, omitted = w.trimItems(problem.Errors, findingsRoom); omitted > 0 {
 		trimmed.Extra = trimmed.Extra.With(errorsOmitted, omitted)
 	}
 	return &trimmed

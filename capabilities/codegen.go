@@ -75,7 +75,7 @@ func (w *Workshop) Codegen(ctx context.Context, req CodegenRequest, res *Generat
 	if err != nil {
 		return err
 	}
-	if res.IsValid, res.MethodVersion = code.IsValid, code.MethodVersion; !code.IsValid {
+	if res.IsValid, res.MethodVersion = code.IsValid, req.versionNamed(code.MethodVersion); !code.IsValid {
 		w.reportInvalid(&spec.Verdict{Errors: code.Errors}, &res.Findings, &res.Outcome)
 		return nil
 	}
@@ -157,7 +157,7 @@ func (w *Workshop) placeCode(ctx context.Context, code *spec.GeneratedCode, req 
 	if err != nil {
 		return nil, err
 	}
-	parent, rel, err := workspace.Locate("output_dir", *req.OutputDir)
+	parent, rel, err := workspace.Destination("output_dir", *req.OutputDir)
 	if err != nil {
 		return nil, err
 	}

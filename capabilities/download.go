@@ -121,7 +121,7 @@ func (w *Workshop) takeRunFor(ctx context.Context, req DownloadRequest, res *Dow
 	if err != nil {
 		return nil, err
 	}
-	if _, _, err := workspace.Locate("dir", valueOf(req.Dir)); err != nil {
+	if _, _, err := workspace.Destination("dir", valueOf(req.Dir)); err != nil {
 		return nil, err
 	}
 	return w.takeRun(ctx, req.RunArgument, &res.RunStanding, &res.Outcome)

@@ -86,7 +86,7 @@ func (p *preparer) varying(each gjson.Result) (inputs []varying, err error) {
 			}
 		}
 		if name.Str != EveryInput {
-			if err := checkNames(gjson.Parse(objectOf(name.Str, "null")), p.fields); err != nil {
+			if err := p.checkNames(gjson.Parse(objectOf(name.Str, "null"))); err != nil {
 				return nil, err
 			} else if slices.Contains(fixed, name.Str) {
 				return nil, badEach("mutually_exclusive", "The input %q is given both in each and for all items.", name.Str).Next("Keep one of them.")

@@ -1,7 +1,9 @@
 package capabilities
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -62,17 +64,18 @@ func outsidePaths(err error) []string {
 // person, and on a yes records their trust and runs it again.
 func withTrust[T any](ctx context.Context, w *Workshop, method *bundle.Method, start func() (T, error)) (T, error) {
 	value, refusal := start()
-	if !errors.Is(refusal, spec.SecurityCodeUntrusted) || method.Tree == nil || w.runner != spec.Local {
+	if !errors.Is(refusal, spec.SecurityCodeUntrusted) || w.runner != spec.Local {
 		return value, refusal
 	}
-	var names []string
-	for _, file := range trust.CodeFiles(method.Method) {
-		names = append(names, file.Path)
-	}
 	// The digest ties the answer to this code, should it change while the person reads.
-	grant := trust.Grant{Kind: trust.Code, ID: trust.CodeDigest(method.Method), Path: method.Dir}
+	code := spec.AsProblem(refusal).Params
+	grant := trust.Grant{Kind: trust.Code, ID: code.Text("digest"), Path: cmp.Or(method.Dir, method.Ref, method.ID, "files given inline")}
+	var names []string
+	if json.Unmarshal(code["files"], &names) != nil || grant.ID == "" {
+		return value, refusal
+	}
 	question := fmt.Sprintf("Let the method in %q run its code on this machine, with your rights, until that code changes?\n%s\n(%s)",
-		method.Dir, quotedLines(names), grant.ID)
+		grant.Path, quotedLines(names), grant.ID)
 	if err := w.ask(ctx, question, refusal); err != nil {
 		return value, err
 	}

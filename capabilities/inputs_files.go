@@ -34,6 +34,8 @@ type preparer struct {
 	given  givenInputs
 	// partial lets required inputs be missing.
 	partial bool
+	// keepsOthers leaves undeclared inputs as they are, unless one looks like a slip for an input that is left out.
+	keepsOthers bool
 	// testOf, if set, makes the uploads test files of the saved method that it returns.
 	testOf func() (string, error)
 }
@@ -75,7 +77,10 @@ func (p *preparer) prepare(ctx context.Context) (preparedInputs, error) {
 // mapSources returns the inputs with each local source replaced.
 func (p *preparer) mapSources(values gjson.Result, replace func(fileSource) string) (string, error) {
 	return mapMembers(values, func(name string, value gjson.Result) (string, error) {
-		field, _ := fieldNamed(p.fields, name)
+		field, declared := fieldNamed(p.fields, name)
+		if !declared {
+			return value.Raw, nil
+		}
 		if !isEnvelope(value) || declares(element(field), "concept", "content") {
 			return mapFiles(field, name, value, replace)
 		}

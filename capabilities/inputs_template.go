@@ -46,13 +46,13 @@ func (w *Workshop) InputsTemplate(ctx context.Context, req TemplateRequest, res 
 	}
 	io, fields, err := w.inputForm(ctx, runner, method, valueOf(req.PipeRef))
 	if io != nil && !io.IsValid {
-		res.MethodVersion = io.MethodVersion
+		res.MethodVersion = req.versionNamed(io.MethodVersion)
 		w.reportInvalid(&io.Verdict, &res.Findings, &res.Outcome)
 		return nil
 	} else if err != nil {
 		return err
 	}
-	res.IsValid, res.PipeRef, res.MethodVersion = true, io.PipeRef, io.MethodVersion
+	res.IsValid, res.PipeRef, res.MethodVersion = true, io.PipeRef, req.versionNamed(io.MethodVersion)
 	res.Format, res.Explicit = cmp.Or(req.Format, "json"), cmp.Or(req.Explicit, new(true))
 
 	res.Summary = "The inputs of " + io.PipeRef + "."

@@ -92,3 +92,10 @@ func TestUnknownPricesAreNotZero(t *testing.T) {
 	}
 	assert.JSONEq(t, `["a","c","b"]`, gjson.GetBytes(marshal(usageByPipe([]spec.Usage{unpriced, reused, priced})), "#.pipe_code").Raw)
 }
+
+func TestCallsThatAnInterruptionCutOffAreCostedApart(t *testing.T) {
+	lost := spec.Usage{Unanswered: true, EstimatedCost: 0.25}
+	total := usageTotal(&spec.Results{Usage: []spec.Usage{{Cost: new(2.0)}, lost, lost}})
+	assert.Equal(t, Spending{CostUSD: new(2.0), CostPartial: true, Calls: 3, UnansweredCalls: 2, UnansweredCostUSD: 0.5}, total.Spending)
+	assert.Contains(t, total.clause(), "at least $2.0000, and about $0.5000 more if the 2")
+}

@@ -21,7 +21,7 @@ import (
 // place, and only files are left as paths.
 func (p *preparer) values(ctx context.Context) (gjson.Result, error) {
 	values := p.overridden()
-	if err := checkNames(values, p.fields); err != nil {
+	if err := p.checkNames(values); err != nil {
 		return values, err
 	}
 	for _, field := range p.fields {
@@ -31,7 +31,10 @@ func (p *preparer) values(ctx context.Context) (gjson.Result, error) {
 		}
 	}
 	resolved, err := mapMembers(values, func(name string, value gjson.Result) (string, error) {
-		field, _ := fieldNamed(p.fields, name)
+		field, declared := fieldNamed(p.fields, name)
+		if !declared {
+			return value.Raw, nil
+		}
 		text, err := p.resolve(ctx, field, name, value)
 		return asInput(field, gjson.Parse(text)), err
 	})
@@ -39,9 +42,9 @@ func (p *preparer) values(ctx context.Context) (gjson.Result, error) {
 }
 
 // checkNames refuses a wrong name before any file is read or uploaded for nothing.
-func checkNames(values gjson.Result, fields []spec.Node) error {
-	names := make([]string, len(fields))
-	for i, field := range fields {
+func (p *preparer) checkNames(values gjson.Result) error {
+	names := make([]string, len(p.fields))
+	for i, field := range p.fields {
 		names[i] = field.Name
 	}
 	given := keysOf(values)
@@ -55,6 +58,8 @@ func checkNames(values gjson.Result, fields []spec.Node) error {
 		name = ellipsis(name, 100)
 		problem := inputProblem(spec.InputUnexpected, name, "The pipe has no input %q.", name)
 		switch meant := nearest.Name(name, names); {
+		case p.keepsOthers && (meant == "" || slices.Contains(given, meant)):
+			continue
 		case meant != "":
 			return problem.Next("Did you mean %s? Its inputs are: %s.", meant, strings.Join(names, ", "))
 		case len(names) == 0:

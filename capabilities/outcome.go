@@ -69,6 +69,18 @@ type Verbatim interface {
 	VerbatimMember() string
 }
 
+// Annotated is implemented by a result that has more for the host than for the model.
+type Annotated interface {
+	// Annotations are in the order in which they are kept if not all fit.
+	Annotations() []Annotation
+}
+
+// An Annotation is a named JSON value.
+type Annotation struct {
+	Name  string
+	Value json.RawMessage
+}
+
 // A Tool is a method of [Workshop]. It fills in its result as it goes, so what
 // it had done before an error is still reported.
 type Tool[Req, Res any] func(*Workshop, context.Context, Req, *Res) error

@@ -52,7 +52,7 @@ func (w *Workshop) PrepareInputs(ctx context.Context, req PrepareRequest, res *P
 	if err != nil {
 		return err
 	}
-	p := &preparer{Workshop: w, target: runner, fields: fields, given: given, partial: true}
+	p := &preparer{Workshop: w, target: runner, fields: fields, given: given, partial: true, keepsOthers: true}
 	if req.Kind == spec.FileTest {
 		p.testOf = func() (id string, err error) {
 			res.TestMethodID, err = savedID(runner, req.Selector, method)
@@ -64,7 +64,7 @@ func (w *Workshop) PrepareInputs(ctx context.Context, req PrepareRequest, res *P
 	if err != nil {
 		return err
 	}
-	res.IsValid, res.PipeRef, res.Kind, res.MethodVersion = true, valueOf(req.PipeRef), req.Kind, io.MethodVersion
+	res.IsValid, res.PipeRef, res.Kind, res.MethodVersion = true, valueOf(req.PipeRef), req.Kind, req.versionNamed(io.MethodVersion)
 	res.Summary = "The inputs are ready, with " + count(len(prepared.uploads), "file") + " uploaded."
 	if res.Truncated = len(prepared.inputs) > w.Bounds.share(1)-len(marshal(res.Uploads)); res.Truncated {
 		res.NextStep = "They are too large to show. Pass the same inputs or inputs_path to mthds_run, which prepares them itself."

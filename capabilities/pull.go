@@ -41,7 +41,7 @@ func (w *Workshop) pull(ctx context.Context, runner spec.Runner, req GetRequest,
 	if err != nil {
 		return err
 	}
-	parent, rel, err := workspace.Locate("output_dir", *req.OutputDir)
+	parent, rel, err := workspace.Destination("output_dir", *req.OutputDir)
 	if err != nil {
 		return err
 	}

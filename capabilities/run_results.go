@@ -54,6 +54,19 @@ type RunOutput struct {
 	Verdicts
 	Usage       *UsageTotal `json:"usage,omitempty"`
 	UsageByPipe []PipeUsage `json:"usage_by_pipe,omitempty"`
+	uncut       *spec.Results
+}
+
+// Annotations are a completed run's whole output, and what each pipe and each call used.
+func (r *RunResults) Annotations() []Annotation {
+	if r.uncut == nil {
+		return nil
+	}
+	return []Annotation{
+		{"usage_by_pipe", marshal(append([]PipeUsage{}, usageByPipe(r.uncut.Usage)...))},
+		{"main_stuff", r.uncut.MainStuff},
+		{"tokens_usages", marshal(r.uncut.Usage)},
+	}
 }
 
 // RunResults returns a run's output, a part of it, or what one of its steps did.
@@ -120,7 +133,7 @@ func (w *Workshop) reportOutput(ctx context.Context, runner spec.Runner, run *sp
 	}
 	whole := gjson.ParseBytes(results.MainStuff)
 	output.State, output.StoredFiles = StateCompleted, w.storedFiles(whole)
-	output.Usage = usageTotal(results)
+	output.Usage, output.uncut = usageTotal(results), results
 	output.UsageByPipe, _ = fitting(usageByPipe(results.Usage), w.Bounds.share(16))
 
 	outcome.Summary = fmt.Sprintf("Run %s completed%s.", run.ID, output.Usage.clause())

@@ -18,6 +18,8 @@ type draftWrite struct {
 	folder *bundle.Checkout
 	tree   *spec.Tree
 	files  bundle.Hashes
+	// repeated is set if this call found that an interrupted save had arrived.
+	repeated bool
 }
 
 func (d draftWrite) create(ctx context.Context, name string) (*spec.SavedMethod, error) {
@@ -70,7 +72,7 @@ func (d draftWrite) update(ctx context.Context, id, expected string) (*spec.Save
 			return nil, foreignMethod(id)
 		}
 		theirs, base := bundle.Listed(current.Files), baseOf(ctx, d.runner, d.folder, current)
-		if maps.Equal(theirs, d.files) {
+		if (expected == "" || d.repeated) && maps.Equal(theirs, d.files) {
 			return current, nil
 		}
 		if expected != "" || attempt == attempts || !maps.Equal(theirs, base) && len(theirs) > 0 {

@@ -78,11 +78,13 @@ func (w *Workshop) SaveMethod(ctx context.Context, req SaveRequest, res *Save) e
 		return linkRefusal(err)
 	}
 	defer folder.Close()
-	method, err := w.readMethod(ctx, Selector{MethodDir: &req.MethodDir})
+	method, err := inWorkspace(ctx, w, func(workspace *bundle.Workspace) (*bundle.Method, error) {
+		return workspace.ReadDraft("method_dir", req.MethodDir, spec.DefaultTreeLimits())
+	})
 	if err != nil {
 		return err
 	}
-	name, knownName := strings.TrimSpace(valueOf(req.Name)), valueOf(folder.Link).Name
+	name, known := strings.TrimSpace(valueOf(req.Name)), valueOf(folder.Link)
 	created, err := w.finishSave(ctx, folder)
 	if err != nil {
 		return err
@@ -108,7 +110,7 @@ func (w *Workshop) SaveMethod(ctx context.Context, req SaveRequest, res *Save) e
 		return refusal
 	}
 
-	draft := draftWrite{runner, folder, method.Tree, bundle.HashesOf(method.Tree)}
+	draft := draftWrite{runner, folder, method.Tree, bundle.HashesOf(method.Tree), valueOf(folder.Link).Token != known.Token}
 	var saved *spec.SavedMethod
 	if id == "" {
 		saved, err = draft.create(ctx, name)
@@ -121,7 +123,7 @@ func (w *Workshop) SaveMethod(ctx context.Context, req SaveRequest, res *Save) e
 	switch res.Saved = "updated"; {
 	case id == "" || created && name == saved.Name:
 		res.Saved = "created"
-	case name != "" && name != saved.Name && name != knownName: // the link's name may be one from before a rename
+	case name != "" && name != saved.Name && name != known.Name: // the link's name may be one from before a rename
 		if renamed, err := runner.RenameMethod(ctx, id, name); err != nil {
 			res.RenameError = w.trimProblem(spec.AsProblem(err))
 		} else {

@@ -56,6 +56,14 @@ func (s Selector) check() error {
 	return nil
 }
 
+// versionNamed words the version that a runner read as the id named it: a bare id names the latest, whatever its number.
+func (s Selector) versionNamed(read spec.Version) spec.Version {
+	if read > 0 && !strings.Contains(valueOf(s.MethodID), "@") {
+		return spec.Latest
+	}
+	return read
+}
+
 // readMethod reads and scans the method's files. For an address or an id there is no Tree.
 func (w *Workshop) readMethod(ctx context.Context, s Selector) (*bundle.Method, error) {
 	if err := s.check(); err != nil {

@@ -18,6 +18,10 @@ type Spending struct {
 	// Calls were made by this run; ReusedCalls were answered from an earlier one, for nothing.
 	Calls       int `json:"calls"`
 	ReusedCalls int `json:"reused_calls,omitempty"`
+	// UnansweredCalls are those of Calls that an interruption cut off. CostUSD
+	// leaves them out, and UnansweredCostUSD estimates what the provider may charge for them.
+	UnansweredCalls   int     `json:"unanswered_calls,omitempty"`
+	UnansweredCostUSD float64 `json:"unanswered_cost_usd,omitempty"`
 }
 
 // UsageTotal is what a run spent.
@@ -43,6 +47,10 @@ func spendingOf(records []spec.Usage) Spending {
 			continue
 		}
 		s.Calls++
+		if record.Unanswered {
+			s.UnansweredCalls++
+			s.UnansweredCostUSD += record.EstimatedCost
+		}
 		if record.Cost == nil {
 			unpriced = true
 		} else {
@@ -98,6 +106,8 @@ func (u *UsageTotal) clause() string {
 	}
 	text := " after " + count(u.Calls, "model call")
 	switch {
+	case u.CostPartial && u.UnansweredCostUSD > 0:
+		text += fmt.Sprintf(" (at least $%.4f, and about $%.4f more if the %d that an interruption cut off are charged)", *u.CostUSD, u.UnansweredCostUSD, u.UnansweredCalls)
 	case u.CostPartial:
 		text += fmt.Sprintf(" (at least $%.4f)", *u.CostUSD)
 	case u.CostUSD != nil && u.Calls > 0:

@@ -30,6 +30,14 @@ type Validation struct {
 	Method *bundle.Method `json:"-"`
 }
 
+// Annotations name the entry pipe of a valid method.
+func (v *Validation) Annotations() []Annotation {
+	if v.MainPipe == nil {
+		return nil
+	}
+	return []Annotation{{"main_pipe_ref", marshal(v.MainPipe.PipeRef)}}
+}
+
 // Findings are a verdict's errors and warnings, as many as fit.
 type Findings struct {
 	Errors          []spec.Item `json:"errors,omitempty"`
@@ -57,7 +65,7 @@ func (w *Workshop) Validate(ctx context.Context, req ValidateRequest, res *Valid
 	if err != nil {
 		return err
 	}
-	res.IsValid, res.IsRunnable, res.MethodVersion = verdict.IsValid, verdict.IsRunnable, verdict.MethodVersion
+	res.IsValid, res.IsRunnable, res.MethodVersion = verdict.IsValid, verdict.IsRunnable, req.versionNamed(verdict.MethodVersion)
 	res.PendingSignatures, _ = fitting(verdict.PendingSignatures, w.Bounds.share(4))
 	if !verdict.IsValid {
 		w.reportInvalid(verdict, &res.Findings, &res.Outcome)

@@ -143,22 +143,25 @@ func TestAnAnswerCountsOnlyForTheQuestionThatWasPut(t *testing.T) {
 	assert.False(t, validate("../b", aboutB.RequestState).NeedsInput())
 }
 
-func TestOnlyThePersonsYesRunsAMethodsCode(t *testing.T) {
-	const function = `from pipelex.system.registries.func_registry import pipe_func
+const answerFunction = `from pipelex.system.registries.func_registry import pipe_func
 
 @pipe_func()
 def answer(working_memory: WorkingMemory) -> TextContent:
     return "42"
 `
-	inBothGenerations(t, func(t *testing.T, options *mcp.ClientSessionOptions) {
-		user := newAuthor(t).Write(map[string]string{"code/funcs.py": function, "code/main.mthds": `domain = "demo"
+
+const answerMethod = `domain = "demo"
 main_pipe = "answer"
 [pipe.answer]
 type = "PipeFunc"
 description = "Answer"
 output = "Text"
 function_name = "funcs.answer"
-`})
+`
+
+func TestOnlyThePersonsYesRunsAMethodsCode(t *testing.T) {
+	inBothGenerations(t, func(t *testing.T, options *mcp.ClientSessionOptions) {
+		user := newAuthor(t).Write(map[string]string{"code/funcs.py": answerFunction, "code/main.mthds": answerMethod})
 		const run, untrusted = `{"method_dir":"code","wait_seconds":120}`, "security.code_untrusted"
 		cannotAsk := testkit.Connect(t, newHost(nil), options, user.Command())
 		refusal := cannotAsk.Call("mthds_run", run)
@@ -171,7 +174,7 @@ function_name = "funcs.answer"
 		assert.NotEqual(t, untrusted, session.Call("mthds_run", run).Get("problem.code").Str)
 		assert.NotEqual(t, untrusted, cannotAsk.Call("mthds_run", run).Get("problem.code").Str, "trust outlasts the session")
 
-		user.Write(map[string]string{"code/funcs.py": function + "# changed\n"})
+		user.Write(map[string]string{"code/funcs.py": answerFunction + "# changed\n"})
 		requireProblem(t, session.Call("mthds_run", run), untrusted)
 		require.Len(t, owner.asked(), 3)
 		assert.Contains(t, owner.asked()[1], "funcs.py")

@@ -82,6 +82,9 @@ func offer(sdk *mcp.Server, all []tool, handle func(context.Context, tool, *mcp.
 			if list, ok := result.(*mcp.ListToolsResult); ok && err == nil {
 				list.Tools = definitions
 			}
+			if answer, ok := result.(*mcp.CallToolResult); ok && err == nil && !answer.IsError && !answer.NeedsInput() {
+				return success{answer}, nil
+			}
 			return result, err
 		}
 	}
@@ -99,7 +102,7 @@ func (s *server) handle(ctx context.Context, t tool, request *mcp.CallToolReques
 	}
 	v := &visit{server: s, request: request, answers: s.waiting.answers(request.Params)}
 	workshop := s.Workshop
-	workshop.Host, workshop.Bounds, workshop.Watch = v, capabilities.HostBounds(), progressReporter(ctx, request)
+	workshop.Host, workshop.Bounds, workshop.Watch = v, boundsOf(request.ClientInfo()), progressReporter(ctx, request)
 	result := t.call(ctx, workshop, request.Params.Arguments)
 	if v.input != nil {
 		return s.waiting.leave(v)

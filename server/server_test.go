@@ -109,6 +109,11 @@ func TestAPanicFailsOnlyItsCall(t *testing.T) {
 	assert.True(t, w.exchange(listTools).Get("result.tools").IsArray())
 }
 
+func TestASuccessSaysThatItIsNoError(t *testing.T) {
+	result := newWire(t).exchange(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"mthds_guide",` + modern + `}}`).Get("result")
+	assert.Equal(t, `[false,"complete","ok"]`, result.Get("[isError,resultType,structuredContent.status]").Raw)
+}
+
 type gallery struct {
 	capabilities.Outcome
 	pictures []capabilities.Picture

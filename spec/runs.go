@@ -145,4 +145,8 @@ type Usage struct {
 	CompletedAt string   `json:"completed_at,omitempty"`
 	// Reused marks a reply that was taken from an earlier run, at no cost.
 	Reused bool `json:"reused,omitempty"`
+	// Unanswered marks a call that is in flight, or was when its run was interrupted or
+	// stopped. The provider may charge for it, and EstimatedCost is a guess at how much.
+	Unanswered    bool    `json:"unanswered,omitempty"`
+	EstimatedCost float64 `json:"estimated_cost,omitempty"`
 }

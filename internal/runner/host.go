@@ -57,8 +57,7 @@ func (h *host) CheckTrust() error {
 	if trust.In(h.runner.env).Code(h.method) {
 		return nil
 	}
-	return spec.Problemf(spec.SecurityCodeUntrusted, "This method runs code of its own, and nobody has trusted that code as it is now.").
-		Next("Ask the user to read the code and run `pipelain-mcp trust DIR` on the method's folder, in a terminal. A dry run needs no trust.")
+	return trust.Refusal(h.method)
 }
 
 func (h *host) ReadFile(ctx context.Context, url string) (*kind.File, error) {

@@ -126,6 +126,11 @@ func (r *Runner) planWith(ctx context.Context, req spec.StartRequest, planTasks 
 	if err != nil {
 		return nil, err
 	}
+	if req.Method.Tree != nil && s.methodID != "" {
+		if _, err := r.GetMethod(ctx, s.methodID); err != nil {
+			return nil, err
+		}
+	}
 	program, err := r.analyzer.load(ctx, s.method)
 	if err != nil {
 		return nil, err

@@ -13,6 +13,22 @@ import (
 // CodeDigest identifies the code of a method and of the packages that travel with it.
 func CodeDigest(method spec.Method) string { return spec.NewTree(CodeFiles(method)...).Digest() }
 
+// Refusal is the problem of a method whose code is not trusted. Its params, digest
+// and files, say what a person's yes would cover, wherever the method came from.
+func Refusal(method spec.Method) *spec.Problem {
+	var names []string
+	for _, file := range CodeFiles(method) {
+		names = append(names, file.Path)
+	}
+	folder := "the method's folder"
+	if method.Folder == "" {
+		folder = "a folder that holds the method (`pipelain-mcp get ID DIR` pulls a saved one; clone one that has an address)"
+	}
+	return spec.Problemf(spec.SecurityCodeUntrusted, "This method runs code of its own, and nobody has trusted that code as it is now.").
+		With("digest", CodeDigest(method)).With("files", names).
+		Next("Ask the user to read the code and, in a terminal, run `pipelain-mcp trust DIR` on %s. A dry run needs no trust.", folder)
+}
+
 // CodeFiles returns the files whose change voids trust in a method: all but
 // prompts, documents and pictures, and those too if the rest mentions them by
 // name, since a script may run a file of any name.

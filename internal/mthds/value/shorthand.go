@@ -109,7 +109,7 @@ func wanted(concept *ir.Concept, shorthand bool) string {
 	if kind := bareKind(concept); shorthand && kind != "" {
 		switch kind {
 		case ir.Image, ir.Document:
-			return `a URL, or an object with a "url"`
+			return `a file's path in the workspace, a URL, or an object with a "url"`
 		case ir.Date:
 			return wantedScalar(ir.Type{Kind: spec.ShapeDate}) + ", with or without a time"
 		}

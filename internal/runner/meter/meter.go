@@ -198,6 +198,7 @@ func (s service[Q, A]) call(ctx context.Context, m *Meter, target deck.Target, r
 	call := q.call
 	call.State, call.Charge = journal.Sent, granted.estimate
 	call.Usage.Model, call.Usage.StartedAt = target.Model, store.Timestamp(time.Now())
+	call.Usage.Unanswered, call.Usage.EstimatedCost = true, granted.estimate
 	if err := m.journal.AddCall(&call); err != nil {
 		m.budget.settle(granted, llm.Usage{})
 		return nil, err
@@ -235,6 +236,7 @@ func (s service[Q, A]) call(ctx context.Context, m *Meter, target deck.Target, r
 		}
 	}
 	call.Charge = m.budget.settle(granted, used)
+	call.Usage.Unanswered, call.Usage.EstimatedCost = false, 0
 	call.Usage.Tokens, call.Usage.Cost, call.Usage.CompletedAt = tokens(used), used.CostUSD, store.Timestamp(time.Now())
 	if err := m.journal.EndCall(&call); err != nil {
 		return nil, err
