@@ -39,7 +39,7 @@ type Picture struct {
 // decoding lets one image at a time be held as pixels, which bounds the process's memory.
 var decoding sync.Mutex
 
-// Fit returns the image in data, scaled down if it passes [MaxEdge] or maxBytes. Its type comes from its bytes.
+// Fit returns the image in data, upright, and scaled down if it passes [MaxEdge] or maxBytes. Its type comes from its bytes.
 func Fit(data []byte, maxBytes int) (Picture, error) {
 	config, format, err := image.DecodeConfig(bytes.NewReader(data))
 	if err != nil || config.Width < 1 || config.Height < 1 || format != "png" && format != "jpeg" && format != "gif" && format != "webp" {
@@ -60,13 +60,16 @@ func Fit(data []byte, maxBytes int) (Picture, error) {
 		return Picture{}, ErrFormat
 	}
 	longest := max(config.Width, config.Height)
-	if longest <= MaxEdge && len(data) <= maxBytes {
+	if longest <= MaxEdge && len(data) <= maxBytes && IsUpright(data) {
 		return Picture{Data: data, MediaType: "image/" + format, Width: config.Width, Height: config.Height}, nil
 	}
 	for edge := min(longest, MaxEdge); edge > 0; edge = edge * 2 / 3 {
 		source = scale(source, edge)
-		if encoded, mediaType := encode(source, format != "jpeg", maxBytes); encoded != nil {
-			return Picture{encoded, mediaType, source.Bounds().Dx(), source.Bounds().Dy(), true}, nil
+		flat := image.NewRGBA(image.Rectangle{Max: source.Bounds().Size()})
+		draw.Draw(flat, flat.Rect, source, source.Bounds().Min, draw.Src)
+		shown := Turn(flat, data)
+		if encoded, mediaType := encode(shown, format != "jpeg", maxBytes); encoded != nil {
+			return Picture{encoded, mediaType, shown.Rect.Dx(), shown.Rect.Dy(), edge < longest}, nil
 		}
 	}
 	return Picture{}, ErrTooLarge

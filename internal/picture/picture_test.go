@@ -2,6 +2,7 @@ package picture
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/binary"
 	"hash/crc32"
 	"image"
@@ -10,6 +11,7 @@ import (
 	"image/png"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -54,4 +56,31 @@ func TestAHugeImageIsRefusedByItsHeader(t *testing.T) {
 	binary.BigEndian.PutUint32(data[29:], crc32.ChecksumIEEE(data[12:29]))
 	_, err := Fit(data, 1<<20)
 	assert.ErrorIs(t, err, ErrTooLarge)
+}
+
+func TestAPhotoIsShownUprightAtAnySize(t *testing.T) {
+	const quarterTurn = "\xff\xd8\xff\xe1\x00\x1eExif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00"
+	for width, want := range map[int][]int{200: {20, 200}, 4000: {10, MaxEdge}} {
+		shown, err := Fit(slices.Concat([]byte(quarterTurn), noise(t, width, 20)["image/jpeg"][2:]), 1<<20)
+		require.NoError(t, err)
+		config, err := jpeg.DecodeConfig(bytes.NewReader(shown.Data))
+		require.NoError(t, err)
+		assert.Equal(t, want, []int{config.Width, config.Height})
+		assert.Equal(t, width > MaxEdge, shown.Scaled)
+	}
+}
+
+func TestAWebPIsKeptOnlyIfWhole(t *testing.T) {
+	for _, pixel := range []string{
+		"UklGRhoAAABXRUJQVlA4TA0AAAAvAAAAEAcQERGIiP4HAA==",
+		"UklGRiIAAABXRUJQVlA4IBYAAAAwAQCdASoBAAEADsD+JaQAA3AAAAAA",
+	} {
+		data, err := base64.StdEncoding.DecodeString(pixel)
+		require.NoError(t, err)
+		kept, err := Fit(data, 1<<20)
+		require.NoError(t, err)
+		assert.Equal(t, Picture{data, "image/webp", 1, 1, false}, kept)
+		_, err = Fit(data[:len(data)-8], 1<<20)
+		assert.ErrorIs(t, err, ErrFormat)
+	}
 }

@@ -14,6 +14,7 @@ import (
 	_ "golang.org/x/image/webp" // likewise
 
 	"github.com/pipelain/pipelain-mcp/internal/document"
+	pixels "github.com/pipelain/pipelain-mcp/internal/picture"
 )
 
 const (
@@ -57,7 +58,7 @@ func Read(data []byte) (*Picture, error) {
 
 // Fit returns p itself if it is upright, light and at most side pixels each way. Otherwise it is [Picture.Redraw].
 func (p *Picture) Fit(side int) (*Picture, error) {
-	if max(p.Width, p.Height) <= side && len(p.Data) <= maxBytes && orientation(p.Data) == upright {
+	if max(p.Width, p.Height) <= side && len(p.Data) <= maxBytes && pixels.IsUpright(p.Data) {
 		return p, nil
 	}
 	return p.Redraw(side)
@@ -76,7 +77,7 @@ func (p *Picture) Redraw(side int) (*Picture, error) {
 	if p.Width > 2*width {
 		source = scale(source, 2*width, 2*height)
 	}
-	drawn := turn(scale(source, width, height), orientation(p.Data))
+	drawn := pixels.Turn(scale(source, width, height), p.Data)
 	if p.Format == "jpeg" {
 		return encodeJPEG(drawn)
 	}
