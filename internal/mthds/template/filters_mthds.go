@@ -87,10 +87,9 @@ func markdownFilter(c call) Value {
 	}
 	source := c.str(c.self)
 	c.spendEach(runeCount(source), costMarkdown)
-	page := &cappedBuilder{room: c.fuel}
-	writeMarkdown(page, source)
-	c.spend(c.fuel - page.room)
-	return Markup(page.text.String())
+	page := MarkdownToHTML(source)
+	c.spend(len(page))
+	return Markup(page)
 }
 
 func escapeScriptFilter(c call) Value {

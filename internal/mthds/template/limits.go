@@ -17,8 +17,8 @@ const (
 	costElement  = 64
 	costStep     = 128 // one turn of a loop, or one filter
 	costCall     = 512
-	costMarkdown = 2048 // per character
-	bytesPerUnit = 8    // of text that is read but not copied
+	costMarkdown = 128 // per character
+	bytesPerUnit = 8   // of text that is read but not copied
 )
 
 func tooLong(pos int) *Error {

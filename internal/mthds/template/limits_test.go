@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -59,7 +60,7 @@ func TestRefusesTooMuchWork(t *testing.T) {
 		"{{ [1]|slice(10 ** 18)|list }}",
 		"{{ [1]|tojson(10 ** 18) }}",
 		"{{ lipsum(10 ** 18) }}",
-		"{{ ('> ' * 10 ** 5)|markdown }}",
+		"{{ ('> ' * 10 ** 6)|markdown }}",
 		"{% set r = range(10 ** 5) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}",
 		"{% macro f(n) %}{% if n %}{{ f(n - 1) }}{{ f(n - 1) }}{% endif %}{% endmacro %}{{ f(99) }}",
 		"{% for a in [1] recursive %}{{ loop([1]) }}{% endfor %}",
@@ -95,6 +96,30 @@ func TestShortRowsCannotInflateATable(t *testing.T) {
 	}
 	assert.Equal(t, 6*9, strings.Count(table(6, 9), "<td>"))
 	assert.Less(t, len(table(500, 2000)), 10_000)
+}
+
+func TestNoMarkdownTakesQuadraticWork(t *testing.T) {
+	const size = 400_000
+	sources := []string{"[a]: http://x/" + strings.Repeat("y", size/2) + "\n\n" + strings.Repeat("[a]\n\n", size/10)}
+	for _, unit := range []string{"> ", "- ", "1. ", "[", "[a](", "[a](<b", "![[]()", "*a_ ", "*a **a ", "a**b", "~~a ", "`a ``b ", "<a:", "[a]: b\n", "a\n", "(http://a", "a_", "|a\n", "&a", "\\`"} {
+		sources = append(sources, strings.Repeat(unit, size/len(unit)))
+	}
+	for _, source := range sources {
+		began := time.Now()
+		page := template.MarkdownToHTML(source + " end")
+		assert.Less(t, time.Since(began), 20*time.Second, source[:20])
+		assert.Less(t, len(page), 8*size, source[:20])
+		assert.Contains(t, page[len(page)-1000:], "end", source[:20])
+	}
+}
+
+func TestALongMarkdownReportIsConverted(t *testing.T) {
+	report := strings.Repeat("- **A** [b](http://c)\n  - d\n", 5000) + "\n|e|\n|-|\n" + strings.Repeat("|*f*|\n", 5000)
+	got, err := render("{{ report|markdown }}", template.HTML, template.Env{Vars: map[string]template.Value{"report": template.String(report)}})
+	require.Nil(t, err)
+	for _, tag := range []string{"<strong>", "<a href", "<li>d", "<em>"} {
+		assert.Equal(t, 5000, strings.Count(got, tag), tag)
+	}
 }
 
 func TestLargeOrdinaryWorkFits(t *testing.T) {

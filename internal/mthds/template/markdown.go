@@ -2,7 +2,6 @@ package template
 
 import (
 	"bytes"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,27 +19,17 @@ import (
 )
 
 // MarkdownToHTML converts CommonMark with tables, strikethrough and autolinks. Raw HTML is escaped.
+// No text is lost to a limit: what is past one stays as it was written.
 func MarkdownToHTML(source string) string {
-	var page strings.Builder
-	writeMarkdown(&page, source)
-	return page.String()
-}
-
-func writeMarkdown(w io.Writer, source string) {
-	_ = markdownConverter().Convert([]byte(source), w) // only w can fail, and its owner knows when it has
-}
-
-// cappedBuilder keeps text until there is no room, after which room is negative.
-type cappedBuilder struct {
-	text strings.Builder
-	room int
-}
-
-func (b *cappedBuilder) Write(p []byte) (int, error) {
-	if b.room -= len(p); b.room < 0 {
-		return 0, io.ErrShortWrite
+	if len(source) <= maxMarkdown && strings.Count(source, "]:") <= maxLinkDefinitions {
+		data := []byte(source)
+		if document := markdownConverter().Parser().Parse(mdtext.NewReader(data)); linkBytes(document) <= maxLinkBytes {
+			var page strings.Builder
+			_ = markdownConverter().Renderer().Render(&page, data, document) // only the writer could fail
+			return page.String()
+		}
 	}
-	return b.text.Write(p)
+	return "<pre>" + EscapeHTML(source) + "</pre>\n"
 }
 
 // markdownConverter has goldmark's parsers except the two for raw HTML, which therefore stays text.
@@ -51,7 +40,8 @@ var markdownConverter = sync.OnceValue(func() goldmark.Markdown {
 	nothing := regexp.MustCompile(`^[^\s\S]`)
 	return goldmark.New(
 		goldmark.WithParser(mdparser.NewParser(
-			mdparser.WithBlockParsers(without(mdparser.DefaultBlockParsers(), mdparser.NewHTMLBlockParser())...),
+			mdparser.WithBlockParsers(shallow(without(mdparser.DefaultBlockParsers(), mdparser.NewHTMLBlockParser()))...),
+			mdparser.WithInlineParsers(util.Prioritized(markLimit{}, 0)),
 			mdparser.WithInlineParsers(without(mdparser.DefaultInlineParsers(), mdparser.NewRawHTMLParser())...),
 			mdparser.WithInlineParsers(util.Prioritized(strikethrough{extension.NewStrikethroughParser()}, 500)),
 			mdparser.WithParagraphTransformers(mdparser.DefaultParagraphTransformers()...),
