@@ -96,6 +96,7 @@ var rules = [...]rule{
 	{trying, (*pass).runsOnSamples},
 	{advising, (*pass).adviseOnInputs},
 	{advising, (*pass).adviseOnOutcomes},
+	{advising, (*pass).adviseOnLocalRuns},
 }
 
 // A pass is one check of one method.
