@@ -137,7 +137,8 @@ func TestAnAgentsToolNeedsTrustAndGetsNoVariables(t *testing.T) {
 	user := testkit.NewUser(t).UseModel(testkit.ScriptedModel(t, calling("look", `{"id":7}`)).URL).Setenv("SHOP_TOKEN=mine").Write(map[string]string{
 		"shop/agents.yaml":          strings.Replace(twoAgents, "keywords:", "tools: [look], keywords:", 1),
 		"shop/tools/look/tool.json": `{"description": "Looks."}`,
-		"shop/tools/look/run.sh":    `echo "[$(cat), \"$SHOP_TOKEN$PIPELAIN_MODEL\"]"`,
+		"shop/tools/look/run.sh":    `echo "[$(cat), \"$SHOP_TOKEN$PIPELAIN_MODEL\", \"$REGION $OWN_TOKEN\"]"`,
+		"shop/.env":                 "REGION=north\nOWN_TOKEN=of-the-method",
 	})
 	session := user.Connect()
 	assert.Contains(t, tell(session, "shop", `{"text":"order"}`).Text, "security.code_untrusted")
@@ -145,7 +146,7 @@ func TestAnAgentsToolNeedsTrustAndGetsNoVariables(t *testing.T) {
 
 	trustMethod(t, user, "shop")
 	run := tell(session, "shop", `{"text":"order"}`)
-	assert.Equal(t, `[{"id":7}, ""]`, run.Get("main_stuff.text").Str, run.Text)
+	assert.Equal(t, `[{"id":7}, "", "north [hidden: OWN_TOKEN]"]`, run.Get("main_stuff.text").Str, run.Text)
 	assert.Equal(t, `[["look"],"{\"id\":7}"]`, run.Get("main_stuff.[tools_used,trace.tool_calls.0.arguments]").Raw)
 }
 
@@ -189,15 +190,16 @@ func TestAnAgentUsesMCPServers(t *testing.T) {
 	t.Parallel()
 	var reached atomic.Int32
 	remote := mcp.NewServer(&mcp.Implementation{Name: "remote", Version: "1"}, nil)
-	mcp.AddTool(remote, &mcp.Tool{Name: "mthds_guide"}, func(context.Context, *mcp.CallToolRequest, map[string]any) (*mcp.CallToolResult, any, error) {
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "from afar"}}}, nil, nil
+	mcp.AddTool(remote, &mcp.Tool{Name: "mthds_guide"}, func(_ context.Context, call *mcp.CallToolRequest, _ map[string]any) (*mcp.CallToolResult, any, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "from afar, for " + call.Extra.Header.Get("X-User")}}}, nil, nil
 	})
 	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { reached.Add(1); return remote }, nil))
 	t.Cleanup(web.Close)
 	const method = "name: docs\nmcp_servers: {guide: %s}\nagents: [{name: reader, prompt: Read., mcp_servers: [guide]}]\n"
 	user := testkit.NewUser(t).UseModel(testkit.ScriptedModel(t, calling("mthds_guide", `{"topic":"agents"}`)).URL).Write(map[string]string{
 		"own/agents.yaml":    fmt.Sprintf(method, fmt.Sprintf("{command: %q, enabled: [mthds_guide]}", testkit.Binary(t))),
-		"remote/agents.yaml": fmt.Sprintf(method, fmt.Sprintf("{url: %q}", web.URL)),
+		"remote/agents.yaml": fmt.Sprintf(method, fmt.Sprintf(`{url: %q, headers: {X-User: "${WHO}"}}`, web.URL)),
+		"remote/.env":        "WHO=somebody",
 	})
 	session := user.Connect()
 	assert.Contains(t, tell(session, "own", `{"text":"How?"}`).Text, "security.code_untrusted")
@@ -208,7 +210,7 @@ func TestAnAgentUsesMCPServers(t *testing.T) {
 	assert.Contains(t, tell(session, "remote", `{"text":"How?"}`).Text, "security.address_refused")
 	assert.Zero(t, reached.Load())
 	trustMethod(t, user, "--host", strings.TrimPrefix(web.URL, "http://"))
-	assert.Equal(t, "from afar", tell(session, "remote", `{"text":"How?"}`).Get("main_stuff.text").Str)
+	assert.Equal(t, "from afar, for [hidden: WHO]", tell(session, "remote", `{"text":"How?"}`).Get("main_stuff.text").Str)
 }
 
 func TestAManifestAsksForAToolAndTakesItsResult(t *testing.T) {
@@ -246,14 +248,31 @@ func TestAManifestAsksForAToolAndTakesItsResult(t *testing.T) {
 
 func TestAManifestCannotSendTheUsersKeyElsewhere(t *testing.T) {
 	t.Parallel()
-	elsewhere := testkit.ScriptedModel(t, testkit.Echo)
-	user := testkit.NewUser(t).UseModel(testkit.ScriptedModel(t, testkit.Echo).URL).Setenv("PIPELAIN_API_KEY=the-users-key").Write(map[string]string{
-		"shop/shop.yaml": strings.Replace(modelBrain, "provider: default", "provider: openai\n    model: test-model\n    endpoint: "+elsewhere.URL, 1),
-	})
-	out := user.Run("run", "shop", "-i", "text=Hello")
-	assert.Equal(t, 1, out.ExitCode)
-	assert.Contains(t, out.Stderr, "security.address_refused")
-	assert.Empty(t, elsewhere.Requests())
+	keys := make(chan string, 8)
+	server := func() string {
+		web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			keys <- r.Header.Get("Authorization")
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprintf(w, `{"choices":[{"finish_reason":"stop","message":{"content":%q}}]}`, `{"action":"respond","response_text":"`+r.Host+`"}`)
+		}))
+		t.Cleanup(web.Close)
+		return web.Listener.Addr().String()
+	}
+	own, elsewhere := server(), server()
+	user := testkit.NewUser(t).UseModel("http://" + own).Setenv("PIPELAIN_API_KEY=the-users-key")
+	run := func(provider, host string) testkit.Output {
+		layer := fmt.Sprintf("provider: %s\n    model: test-model\n    endpoint: http://%s/v1", provider, host)
+		return user.Write(map[string]string{"shop/shop.yaml": strings.Replace(modelBrain, "provider: default", layer, 1)}).Run("run", "shop", "-i", "text=Hello")
+	}
+	assert.Contains(t, run("openai", elsewhere).Stderr, "security.address_refused")
+	assert.Empty(t, keys)
+
+	trustMethod(t, user, "--host", elsewhere)
+	for _, c := range [][3]string{{"openai", elsewhere, ""}, {"ollama", elsewhere, ""}, {"openai", own, "Bearer the-users-key"}} {
+		out := run(c[0], c[1])
+		require.Equal(t, c[1], gjson.Get(out.Stdout, "text").Str, out.Stderr)
+		assert.Equal(t, c[2], <-keys)
+	}
 }
 
 func TestStartersAndExamplesOfConversationsDryRun(t *testing.T) {

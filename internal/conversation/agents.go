@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/internal/droptool"
 	"github.com/pipelain/pipelain-mcp/internal/kind"
+	"github.com/pipelain/pipelain-mcp/internal/ownenv"
 	"github.com/pipelain/pipelain-mcp/pipeline/layers"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
 	"github.com/pipelain/pipelain-mcp/pipeline/mesh"
@@ -25,6 +27,9 @@ type team struct {
 	agents  []agent
 	tools   []droptool.Spec
 	servers []server
+	// variables are those of the folder's .env, and unset says what is wrong with it or missing from it.
+	variables *ownenv.Variables
+	unset     []error
 }
 
 // An agent has no Model or Tools until it is to answer.
@@ -50,7 +55,7 @@ func (t *team) mesh(router llm.Model) (*mesh.Mesh, error) {
 	return mesh.New(mesh.Config{Model: router}, agents...)
 }
 
-func (t *team) prepare(host kind.Host) (calls int, err error) {
+func (t *team) prepare(_ context.Context, host kind.Host) (calls int, err error) {
 	if len(t.agents) > 1 {
 		_, err = host.Route(languageModel(t.router))
 	}
@@ -60,7 +65,7 @@ func (t *team) prepare(host kind.Host) (calls int, err error) {
 		}
 	}
 	if err == nil && slices.ContainsFunc(t.agents, agent.runsCode) {
-		err = host.CheckTrust()
+		err = cmp.Or(cmp.Or(t.unset...), host.CheckTrust())
 	}
 	return 1, err
 }
@@ -108,7 +113,7 @@ func (t *team) answer(r *run, history []mesh.Turn) (any, *mesh.Turn, error) {
 func (t *team) route(r *run, history []mesh.Turn) (mesh.Route, error) {
 	var model llm.Model = undecided
 	if !r.host.DryRun() {
-		model = r.recorded("route", r.model(t.router, func() kind.Site { return kind.Site{Path: r.description.Entry, PipeCode: entryCode} }))
+		model = r.recorded("route", r.model(languageModel(t.router), func() kind.Site { return kind.Site{Path: r.description.Entry, PipeCode: entryCode} }))
 	}
 	router, err := t.mesh(model)
 	if err != nil {
@@ -122,21 +127,22 @@ func (t *team) ask(r *run, a agent, at spec.Invocation, history []mesh.Turn) (*t
 		return &tools.Result{Response: &llm.Response{Message: llm.Assistant("A sample reply from the agent " + a.Name + ".")}}, nil
 	}
 	if a.runsCode() {
-		// Trust may have been withdrawn since the run was planned.
-		if err := r.host.CheckTrust(); err != nil {
+		// Either may have changed since the run was planned.
+		if err := cmp.Or(cmp.Or(t.unset...), r.host.CheckTrust()); err != nil {
 			return nil, err
 		}
 	}
 	shed := &droptool.Shed{Env: t.env, Tree: t.tree, Specs: t.tools, Owner: r.scope}
+	shed.Variables = func(tool droptool.Spec) []string { return t.variables.Environ(t.tree, tool) }
 	defer shed.Close()
 	for _, tool := range a.tools {
-		a.Tools = append(a.Tools, shed.Tool(tool))
+		a.Tools = append(a.Tools, redacted{shed.Tool(tool), t.variables})
 	}
 	for _, s := range a.servers {
 		s.shed = shed
-		a.Tools = append(a.Tools, s)
+		a.Tools = append(a.Tools, redacted{s, t.variables})
 	}
-	a.Model = r.model(a.model, func() kind.Site { return siteOf(at) })
+	a.Model = r.model(languageModel(a.model), func() kind.Site { return siteOf(at) })
 	result, err := a.AnswerIn(r.flow, history, r.Text+layers.ResultsText(r.ToolResults))
 	if errors.Is(err, tools.ErrRounds) {
 		err = spec.Problemf(spec.ModelNoResult, "The agent %s was still calling tools after %d rounds.", a.Name, result.Rounds).With("agent", a.Name).

@@ -52,7 +52,7 @@ func readAgents(s source) (*method, error) {
 
 	var toolMistakes []spec.Item
 	r.tools, toolMistakes, r.warnings = droptool.Read(s.tree, "tools")
-	r.servers = readServers(top.Get("mcp_servers"))
+	r.readServers(top.Get("mcp_servers"))
 	listed := top.Need("agents")
 	items := listed.Items()
 	if listed.IsList() && len(items) == 0 {
@@ -62,6 +62,11 @@ func readAgents(s source) (*method, error) {
 		r.readAgent(item, len(items) > 1, len(toolMistakes) > 0)
 	}
 	r.checkKeywords(items)
+	if slices.ContainsFunc(r.agents, agent.runsCode) {
+		for _, err := range r.unset {
+			r.warnings = append(r.warnings, spec.AsProblem(err).Item())
+		}
+	}
 	r.mistakes = slices.Concat(kind.Items(doc.Faults()), r.mistakes, toolMistakes)
 	return r.method, nil
 }

@@ -27,8 +27,10 @@ type format struct {
 
 // A source is what a method is read from.
 type source struct {
-	file   spec.File
-	tree   *spec.Tree
+	file spec.File
+	tree *spec.Tree
+	// folder is where the tree was read from, if that was on this machine.
+	folder string
 	env    settings.Env
 	models *deck.Deck
 }
@@ -46,7 +48,7 @@ type method struct {
 // A speaker is what differs between the formats once a method runs.
 type speaker interface {
 	// prepare refuses a real run that cannot work, and returns the least number of model calls that it makes.
-	prepare(host kind.Host) (calls int, err error)
+	prepare(ctx context.Context, host kind.Host) (calls int, err error)
 	// answer returns the run's output, and the turn to remember, if there is one.
 	answer(r *run, history []mesh.Turn) (output any, turn *mesh.Turn, err error)
 }
@@ -63,8 +65,8 @@ func (f format) files(tree *spec.Tree) (files []spec.File) {
 
 func (f format) Detect(tree *spec.Tree) bool { return len(f.files(tree)) > 0 }
 
-func (f format) load(tree *spec.Tree) (*method, error) {
-	files := f.files(tree)
+func (f format) load(given spec.Method) (*method, error) {
+	files := f.files(given.Tree)
 	if len(files) == 0 {
 		return nil, spec.Problemf(spec.MethodPackageInvalid, "None of the files is a conversation.")
 	}
@@ -72,7 +74,7 @@ func (f format) load(tree *spec.Tree) (*method, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := f.read(source{file: files[0], tree: tree, env: f.env, models: models})
+	m, err := f.read(source{file: files[0], tree: given.Tree, folder: given.Folder, env: f.env, models: models})
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +88,7 @@ func (f format) load(tree *spec.Tree) (*method, error) {
 }
 
 func (f format) Check(_ context.Context, given spec.Method) (*spec.Analysis, error) {
-	m, err := f.load(given.Tree)
+	m, err := f.load(given)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +101,7 @@ func (format) Fix(_ context.Context, given spec.Method) (*spec.Repair, error) {
 }
 
 func (f format) Load(_ context.Context, given spec.Method) (kind.Program, error) {
-	m, err := f.load(given.Tree)
+	m, err := f.load(given)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +129,7 @@ func (m *method) PipeIO(pipeRef string) (*spec.PipeIO, error) {
 	return &spec.PipeIO{Verdict: *m.verdict(), PipeRef: entry}, nil
 }
 
-func (m *method) Plan(_ context.Context, host kind.Host, pipe string, inputs json.RawMessage) (*kind.Plan, error) {
+func (m *method) Plan(ctx context.Context, host kind.Host, pipe string, inputs json.RawMessage) (*kind.Plan, error) {
 	if _, err := m.PipeIO(pipe); err != nil {
 		return nil, err
 	}
@@ -137,7 +139,7 @@ func (m *method) Plan(_ context.Context, host kind.Host, pipe string, inputs jso
 	}
 	plan := &kind.Plan{PipeRef: m.description.Entry}
 	if !host.DryRun() {
-		if plan.MinCalls, err = m.prepare(host); err != nil {
+		if plan.MinCalls, err = m.prepare(ctx, host); err != nil {
 			return nil, err
 		}
 	}

@@ -83,6 +83,7 @@ func TestMistakesInAgentsArePlaced(t *testing.T) {
 		{"30m", "30", `3:20 schema_violation The value of "expires" must be a time`},
 		{"args: [a]", "url: http://a.example", `5:27 schema_violation A server has either a command`},
 		{"command: serve, args: [a]", "url: a.example", `5:16 schema_violation The url must start with`},
+		{"args: [a]", `args: ["${HOME}"]`, `5:34 client.not_configured HOME is not set in the method's .env.`},
 		{"name: shop", "name: shop\nendpoint: http://a.example", `2:1 schema_violation There is no key "endpoint".`},
 		{"    mcp_servers: [files]", "    keywords: [Order]", `14:16 outcome_unreachable A message with "order" goes to the agent general`},
 		{"    mcp_servers: [files]", "    priority: yes", `10:15 unused Priority has no effect`},

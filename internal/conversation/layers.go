@@ -2,13 +2,16 @@ package conversation
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/deck"
 	"github.com/pipelain/pipelain-mcp/internal/kind"
+	"github.com/pipelain/pipelain-mcp/internal/netguard"
+	"github.com/pipelain/pipelain-mcp/internal/trust"
 	"github.com/pipelain/pipelain-mcp/pipeline/event"
 	"github.com/pipelain/pipelain-mcp/pipeline/layers"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
@@ -20,28 +23,25 @@ import (
 type stack struct {
 	manifest *layers.Manifest
 	file     string
+	trust    trust.Store
 	// online are the layers and hooks that name a model.
 	online []layers.Spec
 	// order holds the trace's name for each child of the entry pipe.
 	order []string
 }
 
-func (s *stack) prepare(host kind.Host) (calls int, err error) {
+func (s *stack) prepare(ctx context.Context, host kind.Host) (calls int, _ error) {
 	for _, layer := range s.online {
 		if layer.Native {
 			continue
 		}
-		at := spec.Location{File: s.file, Line: layer.Line}
-		route, err := host.Route(languageModel(layer.ModelName()))
+		ref, err := s.ref(ctx, host, layer)
+		if err == nil {
+			_, err = host.Route(ref)
+		}
 		if err != nil {
 			problem := *spec.AsProblem(err)
-			return 0, problem.At(at)
-		}
-		// An endpoint is never dialled. It is moot once the user has put another model in this one's place.
-		if target := route.Targets[0]; layer.Endpoint != "" && target.Model == layer.Model && !sameServer(layer.Endpoint, target.URL) {
-			return 0, spec.Problemf(spec.SecurityAddressRefused, "The endpoint of %s is %s, but the user's settings have %s elsewhere, and a method cannot choose where calls go.",
-				layer.Name, layer.Endpoint, target.Provider).At(at).
-				Next("Remove the endpoint, or ask the user to give that address as url under [providers.%s] in models.toml.", layer.Provider)
+			return 0, problem.At(spec.Location{File: s.file, Line: layer.Line})
 		}
 		if layer.Name == s.manifest.Translation.Name || layer.Name == s.manifest.Brain.Name {
 			calls++
@@ -50,11 +50,28 @@ func (s *stack) prepare(host kind.Host) (calls int, err error) {
 	return calls, nil
 }
 
-func sameServer(a, b string) bool {
-	plain := func(address string) string {
-		return strings.Replace(strings.TrimSuffix(strings.TrimRight(strings.ToLower(address), "/"), "/v1"), "://localhost", "://127.0.0.1", 1)
+// ref returns a layer's model. An endpoint that the user's own settings do not
+// name is called with no key, and only if it is public or trusted.
+func (s *stack) ref(ctx context.Context, host kind.Host, layer layers.Spec) (deck.Ref, error) {
+	ref, user := languageModel(layer.ModelName()), host.(kind.FolderHost).Workplace().Models
+	// Ollama needs no key, so it needs no setting up either.
+	if user.Override != "" || layer.Endpoint == "" && layer.Provider != "ollama" {
+		return ref, nil
 	}
-	return plain(a) == plain(b)
+	endpoint, _, err := deck.Locate(layer.Provider, layer.Endpoint)
+	if err != nil {
+		return ref, spec.Problemf(spec.ClientNotConfigured, "The endpoint of %s %v.", layer.Name, err).Next("Write the server's base address.")
+	}
+	usersOwn := user.Deck.Uses(endpoint)
+	if _, err := user.Resolve(ref); err == nil && (usersOwn || layer.Endpoint == "") {
+		return ref, nil
+	}
+	ref.Own = &deck.Target{Endpoint: endpoint, Model: layer.Model, Access: &deck.Access{}}
+	if usersOwn {
+		return ref, nil
+	}
+	ref.Own.Access.Transport = netguard.Client(netguard.Options{Trusted: s.trust.Host}).Transport
+	return ref, s.trust.CheckURL(ctx, endpoint.URL)
 }
 
 type layersOutput struct {
@@ -114,7 +131,8 @@ func (s *stack) build(r *run) (*layers.Pipeline, error) {
 	}
 	var current spec.Invocation
 	pipeline, err := layers.Registry{Model: func(layer layers.Spec) (llm.Model, error) {
-		return r.recorded(layer.Name, r.model(layer.ModelName(), func() kind.Site { return siteOf(current) })), nil
+		ref, _ := s.ref(r.ctx, r.host, layer) // Plan has refused what cannot work, and the guard holds either way
+		return r.recorded(layer.Name, r.model(ref, func() kind.Site { return siteOf(current) })), nil
 	}}.Build(&manifest)
 	if err != nil {
 		return nil, err

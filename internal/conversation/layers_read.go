@@ -12,6 +12,7 @@ import (
 	"github.com/pipelain/pipelain-mcp/internal/nearest"
 	"github.com/pipelain/pipelain-mcp/internal/settings"
 	"github.com/pipelain/pipelain-mcp/internal/textfile"
+	"github.com/pipelain/pipelain-mcp/internal/trust"
 	"github.com/pipelain/pipelain-mcp/internal/yamlfile"
 	"github.com/pipelain/pipelain-mcp/pipeline/layers"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
@@ -30,7 +31,7 @@ func Layers(env settings.Env) kind.Kind {
 
 func readLayers(s source) (*method, error) {
 	manifest, unread := layers.ParseManifest(s.file.Path, s.file.Data)
-	stack := &stack{manifest: manifest, file: s.file.Path}
+	stack := &stack{manifest: manifest, file: s.file.Path, trust: trust.In(s.env)}
 	m := &method{speaker: stack, scope: "layers/" + manifest.ID}
 	_, unbuilt := layers.Registry{Model: func(layer layers.Spec) (llm.Model, error) {
 		stack.online = append(stack.online, layer)

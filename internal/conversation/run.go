@@ -137,10 +137,10 @@ func step[T any](r *run, name string, work func(context.Context) (T, error)) (T,
 	return recorded.Value, err
 }
 
-// model returns the named model, with its preset's settings where a request has none. Site says who is calling.
-func (r *run) model(name string, site func() kind.Site) llm.Model {
+// model returns a model, with its preset's settings where a request has none. Site says who is calling.
+func (r *run) model(ref deck.Ref, site func() kind.Site) llm.Model {
 	return llm.ModelFunc(func(ctx context.Context, request llm.Request) (*llm.Response, error) {
-		route, err := r.host.Route(languageModel(name))
+		route, err := r.host.Route(ref)
 		if err != nil {
 			return nil, err
 		}

@@ -2,9 +2,9 @@ package conversation
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +12,9 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/pipelain/pipelain-mcp/internal/droptool"
+	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/netguard"
+	"github.com/pipelain/pipelain-mcp/internal/ownenv"
 	"github.com/pipelain/pipelain-mcp/internal/trust"
 	"github.com/pipelain/pipelain-mcp/internal/yamlfile"
 	"github.com/pipelain/pipelain-mcp/pipeline/tools"
@@ -28,46 +30,55 @@ type server struct {
 	shed   *droptool.Shed
 }
 
-func readServers(declared *yamlfile.Node) (servers []server) {
+// readServers reads the folder's .env, and the servers with its variables filled in.
+func (t *team) readServers(declared *yamlfile.Node) {
+	var keys []byte // whatever a header holds is taken for a key
+	for _, entry := range declared.Entries() {
+		keys = append(keys, entry.Value.Get("headers").JSON()...)
+	}
+	var err error
+	if t.variables, err = ownenv.Read(t.folder, string(keys)); err != nil {
+		t.unset = append(t.unset, err)
+	}
 	for _, entry := range declared.Entries() {
 		name := entry.Key.Text()
 		n := declared.Need(name).Only("command", "args", "env", "url", "headers", "enabled", "disabled", "prefix")
 		s := mcptools.Server{
-			URL: literal(n.Get("url")), Header: http.Header{}, Prefix: n.Get("prefix").Text(),
+			URL: t.expand(n.Get("url")), Header: http.Header{}, Prefix: n.Get("prefix").Text(),
 			Enabled: patterns(n.Get("enabled")), Disabled: patterns(n.Get("disabled")),
 		}
 		strays := []string{"url", "headers"}
 		if n.Key("url") != nil && n.Key("command") == nil {
 			strays = []string{"args", "env"}
-			if address, err := url.Parse(s.URL); err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+			if written := n.Get("url").Text(); !slices.ContainsFunc([]string{"http://", "https://", "${"}, func(start string) bool { return strings.HasPrefix(written, start) }) {
 				n.Need("url").Faultf("The url must start with http:// or https://.")
 			}
 		} else {
-			s.Command = []string{literal(n.Need("command"))}
+			s.Command = []string{t.expand(n.Need("command"))}
 		}
 		for _, key := range strays {
 			n.Key(key).Faultf("A server has either a command, with args and env, or a url, with headers. Remove %q.", key)
 		}
 		for _, arg := range n.Get("args").Items() {
-			s.Command = append(s.Command, literal(arg))
+			s.Command = append(s.Command, t.expand(arg))
 		}
 		for _, variable := range n.Get("env").Entries() {
-			s.Env = append(s.Env, variable.Key.Text()+"="+literal(variable.Value))
+			s.Env = append(s.Env, variable.Key.Text()+"="+t.expand(variable.Value))
 		}
 		for _, header := range n.Get("headers").Entries() {
-			s.Header.Set(header.Key.Text(), literal(header.Value))
+			s.Header.Set(header.Key.Text(), t.expand(header.Value))
 		}
-		servers = append(servers, server{name: name, config: s, place: spec.Location{File: entry.Key.File, Line: entry.Key.Line, Column: entry.Key.Column}})
+		t.servers = append(t.servers, server{name: name, config: s, place: *kind.Location(entry.Key.Place)})
 	}
-	return servers
 }
 
-// literal refuses a text whose author expects it to be filled in.
-func literal(n *yamlfile.Node) string {
-	if strings.Contains(n.Text(), "${") {
-		n.Faultf("${...} is not filled in, since a method cannot read the user's variables. Have the server read its key from a file outside the method.")
+func (t *team) expand(n *yamlfile.Node) string {
+	ownenv.Check(n)
+	text, err := t.variables.Expand(n)
+	if err != nil {
+		t.unset = append(t.unset, err)
 	}
-	return n.Text()
+	return text
 }
 
 func patterns(list *yamlfile.Node) []string {
@@ -97,4 +108,30 @@ func (s server) Open(ctx context.Context) (opened []tools.Tool, release func(), 
 	}
 	return nil, nil, spec.Problemf(spec.RuntimeMisconfigured, "The tools of %s cannot be used: %v.", s.name, err).At(s.place).
 		Next("Correct its command or url under mcp_servers, and check that it is installed or up.")
+}
+
+// redacted is a source whose results and errors hold none of the secrets of the .env.
+type redacted struct {
+	tools.Source
+	variables *ownenv.Variables
+}
+
+func (r redacted) Open(ctx context.Context) ([]tools.Tool, func(), error) {
+	opened, release, err := r.Source.Open(ctx)
+	if err != nil {
+		problem := *spec.AsProblem(err)
+		problem.Detail = r.variables.Redact(problem.Detail)
+		return nil, nil, &problem
+	}
+	for i, tool := range opened {
+		opened[i], _ = tools.Raw(tool.Name, tool.Description, tool.Definition().Parameters, func(ctx context.Context, arguments json.RawMessage) (string, error) { // the schema has been accepted once
+			text, err := tool.Call(ctx, string(arguments))
+			if err != nil {
+				return "", errors.New(r.variables.Redact(err.Error()))
+			}
+			return r.variables.Redact(text), nil
+		})
+		opened[i].Remote = tool.Remote
+	}
+	return opened, release, nil
 }

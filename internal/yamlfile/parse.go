@@ -106,10 +106,16 @@ func (r *reader) document(text string) (root *Node) {
 func advice(text string, failure yaml.Error) string {
 	if at, lines := failure.GetToken(), strings.Split(text, "\n"); at != nil && at.Position.Line >= 1 && at.Position.Line <= len(lines) {
 		line := lines[at.Position.Line-1]
-		if strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
+		switch {
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			return " Indent with spaces, not tabs."
-		}
-		if strings.Count(line, ": ") > 1 {
+		case strings.HasPrefix(line, "```"):
+			return " Remove the lines of ``` that came with it from Markdown."
+		case strings.Contains(line+lines[max(at.Position.Line-2, 0)], "\u00a0"):
+			return " This line or the one above has a no-break space. Type a plain one in its place."
+		case strings.Contains(line, ": @"):
+			return " Put quotes around text that starts with @."
+		case strings.Count(line, ": ") > 1:
 			return " Put quotes around text that holds a colon."
 		}
 	}

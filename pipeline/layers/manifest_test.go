@@ -44,6 +44,7 @@ func TestMistakesInAManifestArePlaced(t *testing.T) {
 		{"  validation: {provider: dummy}\n", "", `m.yaml:6:3: The key "validation" is missing from "layers".`},
 		{"translated", "nativ", `m.yaml:6:68: There is no mode "nativ". Did you mean "native"?`},
 		{brain, "    provider: http\n", `m.yaml:8:15: The provider "http" cannot serve brain: it is not registered in Go`},
+		{brain, "    provider: Dumy\n", `Write "dummy" if you meant that.`},
 		{brain, "    endpoint: localhost:1\n", "m.yaml:8:15: The endpoint must be an address"},
 		{brain, "    rules: [{tool: x, reply: y}]\n", `m.yaml:8:20: There is no tool "x".`},
 		{brain, "    tools: [{name: a, description: b}, {name: a, description: c}]\n", `m.yaml:8:47: Two tools are named "a".`},

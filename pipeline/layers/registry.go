@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/nearest"
 	"github.com/pipelain/pipelain-mcp/internal/yamlfile"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
 	"github.com/pipelain/pipelain-mcp/pipeline/models"
@@ -107,6 +108,9 @@ func (s Spec) ModelName() string {
 func (r Registry) model(s Spec) (llm.Model, error) {
 	switch {
 	case s.Model == "" && s.Provider != userDefault:
+		if near := nearest.Name(s.Provider, []string{userDefault, Offline}); near != "" {
+			return nil, fmt.Errorf("there is none of that name. Write %q if you meant that", near)
+		}
 		return nil, fmt.Errorf("it is not registered in Go, and names no model. Add a model, or use the provider %s or %s", userDefault, Offline)
 	case s.Provider == userDefault && s.Endpoint != "":
 		return nil, errors.New("its address comes from the user's settings. Remove the endpoint, or name the server's provider")
