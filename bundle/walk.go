@@ -51,7 +51,7 @@ func (w *walk) list(needsMethod bool) ([]pending, error) {
 			return nil, err
 		}
 	}
-	if hasFile(entries, "pipeline.yaml") || hasFile(entries, "pipeline.yml") {
+	if pipelineName(entries) != "" {
 		// These hold the data of a folder pipeline's runs.
 		entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
 			return strings.EqualFold(entry.Name(), "input") || strings.EqualFold(entry.Name(), "output")

@@ -67,6 +67,9 @@ func (w *Workshop) startItems(ctx context.Context, runner spec.Runner, method *b
 	if !ok {
 		return nil, spec.Problemf(spec.RuntimeUnsupported, "This runner cannot run a method once for each item.")
 	}
+	if err := w.shareInputFolder(ctx, runner, method, req.Items); err != nil {
+		return nil, err
+	}
 	return withTrust(ctx, w, method, func() (*spec.Run, error) { return starter.StartEach(ctx, req) })
 }
 

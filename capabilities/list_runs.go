@@ -53,6 +53,8 @@ type RunRow struct {
 	ErrorCode  spec.Code      `json:"error_code,omitempty"`
 	// Stalled says why an unfinished run is not moving.
 	Stalled string `json:"stalled,omitempty"`
+	// QuestionID is set while the run waits for a person.
+	QuestionID string `json:"question_id,omitempty"`
 }
 
 // ListRuns lists runs, newest first. It resumes none.
@@ -84,6 +86,7 @@ func (w *Workshop) ListRuns(ctx context.Context, req ListRunsRequest, res *RunLi
 		res.Runs = append(res.Runs, RunRow{
 			RunID: run.ID, RunStatus: run.Status, PipeCode: ellipsis(run.PipeCode, 100), MethodID: run.MethodID, DryRun: run.DryRun,
 			CreatedAt: run.CreatedAt, FinishedAt: run.FinishedAt, ErrorCode: valueOf(run.Error).Code, Stalled: valueOf(run.Degradation).Reason,
+			QuestionID: valueOf(run.Question).ID,
 		})
 	}
 	res.PageInfo = PageInfo{len(res.Runs), page.NextCursor}

@@ -130,6 +130,9 @@ func (w *Workshop) start(ctx context.Context, runner spec.Runner, method *bundle
 		return w.startEach(ctx, runner, method, req)
 	}
 	inputs, err := w.runInputs(ctx, runner, method, req)
+	if err == nil {
+		inputs, err = w.withInputFolder(ctx, runner, method, inputs)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -105,6 +105,8 @@ func forPerson(advice string) string {
 		"ask the user to allow its folder with --allow-dir", "give its path on the command line",
 		"mthds_list_runs or `pipelain-mcp runs`", "`pipelain-mcp runs`",
 		"mthds_download_artifacts with format", "`pipelain-mcp runs download RUN_ID` with --format", "mthds_test", "`pipelain-mcp test`", "baseline_run_id", "--baseline",
+		"max_calls in pipeline.yaml", "max_calls in pipeline.yaml", "max_cost_usd in pipeline.yaml", "max_cost_usd in pipeline.yaml", // keys, not flags
+		"mthds_answer_run", "`pipelain-mcp runs answer`", "Ask the user to add", "Add",
 		"mthds_run_results with step", "`pipelain-mcp log RUN_ID`", "mthds_run_results", "`pipelain-mcp runs RUN_ID`",
 		"mthds_run_status with wait_seconds", "`pipelain-mcp runs RUN_ID --wait`", "mthds_run_status", "`pipelain-mcp runs RUN_ID`",
 		"mthds_run", "`pipelain-mcp run`", "mthds_list_runs", "`pipelain-mcp runs`", "mthds_cancel_run", "`pipelain-mcp runs cancel`",

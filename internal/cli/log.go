@@ -7,16 +7,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pipelain/pipelain-mcp/capabilities"
+	"github.com/pipelain/pipelain-mcp/internal/folder"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
 func logCommand(app *app) *cobra.Command {
 	var request capabilities.RunResultsRequest
-	var html bool
+	var html, failures, cost bool
 	cmd := &cobra.Command{
-		Use:   "log [RUN_ID]",
+		Use:   "log [RUN_ID | DIR]",
 		Short: "Show each step of a run, with its prompts and replies",
-		Long:  "Show each step of a run, with its prompts and replies. The default is the latest run.",
+		Long:  "Show each step of a run, with its prompts and replies. The default is the latest run; a folder pipeline's DIR means its last one.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
@@ -31,6 +32,15 @@ func logCommand(app *app) *cobra.Command {
 				}
 				args = []string{list.Runs[0].RunID}
 			}
+			if isPipeline(args[0]) {
+				dir := args[0]
+				if args[0] = folder.LastRun(dir); args[0] == "" {
+					return spec.Problemf(spec.RunNotFound, "The pipeline in %s has not been run.", dir).Next("Run it with `pipelain-mcp run %s`.", shellWord(dir))
+				}
+			}
+			if failures {
+				return app.showFailure(ctx, args[0])
+			}
 			if html {
 				request := capabilities.DownloadRequest{RunArgument: capabilities.RunArgument{RunID: args[0]}}
 				result := capabilities.Call(ctx, app.workshop(), (*capabilities.Workshop).SaveReport, request)
@@ -44,6 +54,9 @@ func logCommand(app *app) *cobra.Command {
 					return err
 				}
 			}
+			if cost && result.Problem == nil {
+				return app.showCost(steps)
+			}
 			return app.report(ctx, result, true, func() {
 				for _, step := range steps {
 					app.showStep(step)
@@ -54,7 +67,10 @@ func logCommand(app *app) *cobra.Command {
 	}
 	request.Step = cmd.Flags().String("step", "*", "only this `STEP`: a pipe code or a path")
 	cmd.Flags().BoolVar(&html, "html", false, "write the run's report as a page, below runs/")
+	cmd.Flags().BoolVar(&failures, "errors", false, "show only why the run failed")
+	cmd.Flags().BoolVar(&cost, "cost", false, "show only the run's tokens and cost")
 	cmd.MarkFlagsMutuallyExclusive("html", "step")
+	cmd.MarkFlagsMutuallyExclusive("html", "errors", "cost")
 	return cmd
 }
 

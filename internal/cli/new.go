@@ -25,7 +25,7 @@ import (
 var starters embed.FS
 
 // starterKinds names the folders of starters.
-var starterKinds = []string{"mthds", "agents", "layers"}
+var starterKinds = []string{"mthds", "pipeline", "agents", "layers"}
 
 func newCommand(app *app) *cobra.Command {
 	var kind string
@@ -57,6 +57,7 @@ func newCommand(app *app) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&kind, "kind", starterKinds[0], "the `KIND` of method: "+strings.Join(starterKinds, ", "))
+	cmd.AddCommand(newPartCommands(app)...)
 	return cmd
 }
 
@@ -82,6 +83,8 @@ func writeStarter(dir, kind string) (files []string, _ error) {
 			return err
 		case entry.IsDir():
 			return os.MkdirAll(target, 0o777)
+		case entry.Name() == ".gitignore" && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".gitignore" }):
+			return nil
 		case entry.Name() == starterInputs:
 			inputs = append(inputs, target)
 		default:

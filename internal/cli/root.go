@@ -31,6 +31,7 @@ func commands(app *app) []*cobra.Command {
 		testCommand(app),
 		runsCommand(app),
 		logCommand(app),
+		toolsCommand(app),
 
 		saveCommand(app),
 		getCommand(app),

@@ -55,6 +55,9 @@ func runCommand(app *app) *cobra.Command {
 			stopWatching := app.watch(&workshop, watch)
 			result := capabilities.Call(cmd.Context(), workshop, (*capabilities.Workshop).Run, request)
 			stopWatching()
+			if !detach {
+				app.converse(cmd.Context(), &result.Outcome, &result.RunReport, watch)
+			}
 			if result.RunID != "" && !result.IsTerminal && errors.Is(context.Cause(cmd.Context()), errInterrupted) {
 				return app.cancelInterrupted(cmd.Context(), result.RunID)
 			}
@@ -70,7 +73,8 @@ func runCommand(app *app) *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringArrayP("input", "i", nil, "an input, as `NAME=VALUE`: text, a number, a file's path, JSON, or @FILE for its text; repeat for a list")
+	flags.StringArrayP("input", "i", nil, "an input, as `NAME=VALUE`: text, a number, a file's path, JSON, or @FILE for its text; repeat for a list. A folder pipeline also takes a bare text, or a file's path")
+	flags.String("from", "", "begin a folder pipeline at this `STEP`, with the state of its last run")
 	flags.String("inputs", "", "a .json or .toml `FILE` of inputs, or - for JSON on standard input")
 	flags.String("pipe", "", "the `PIPE` to run (default: the entry pipe)")
 	flags.Bool("dry-run", false, "use sample values in place of models and code")
@@ -96,7 +100,11 @@ func (a *app) runRequest(cmd *cobra.Command, args []string) (request capabilitie
 	request.DryRun, _ = flags.GetBool("dry-run")
 	typed = append(typed, args...)
 	// GetStringArray would pass the values through CSV, which changes some.
-	for _, input := range flags.Lookup("input").Value.(interface{ GetSlice() []string }).GetSlice() {
+	inputs := flags.Lookup("input").Value.(interface{ GetSlice() []string }).GetSlice()
+	if inputs, err = a.pipelineInputs(cmd, request.Selector, inputs); err != nil {
+		return request, nil, err
+	}
+	for _, input := range inputs {
 		name, text, ok := strings.Cut(input, "=")
 		if !ok || name == "" {
 			return request, nil, usagef("--input needs NAME=VALUE")
@@ -156,6 +164,8 @@ func (a *app) showRun(outcome *capabilities.Outcome, run *capabilities.RunReport
 		if outcome.Runner == spec.Local {
 			a.notef("`pipelain-mcp log %s` shows its steps; run again with `--reuse-run-id %[1]s` to keep its finished work.", run.RunID)
 		}
+	case run.Question != nil:
+		a.notef("Run %s waits for an answer:\n%s\nGive it with `pipelain-mcp runs answer %[1]s %[3]s TEXT`.", run.RunID, run.Question.Text, run.Question.ID)
 	case !run.IsTerminal && !run.Degraded:
 		a.notef("%s\nIt goes on: `pipelain-mcp runs %s --wait` waits for it.", outcome.Summary, run.RunID)
 	default:

@@ -22,7 +22,7 @@ func runsCommand(app *app) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:     "runs [RUN_ID]",
-		Short:   "List runs; show, download or cancel one; or free old ones",
+		Short:   "List runs; show, answer, download or cancel one; or free old ones",
 		Example: "  pipelain-mcp runs --state failed\n  pipelain-mcp runs RUN_ID --wait\n  pipelain-mcp runs cancel RUN_ID\n  pipelain-mcp runs --prune --older-than 7",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -57,7 +57,7 @@ func runsCommand(app *app) *cobra.Command {
 	for _, filter := range []string{"state", "method-id", "limit", "cursor"} {
 		cmd.MarkFlagsMutuallyExclusive("prune", filter)
 	}
-	cmd.AddCommand(cancelCommand(app), downloadCommand(app))
+	cmd.AddCommand(answerCommand(app), cancelCommand(app), downloadCommand(app))
 	return cmd
 }
 
@@ -83,6 +83,9 @@ func (a *app) showOneRun(ctx context.Context, run capabilities.RunArgument, wait
 	stopWatching := a.watch(&workshop, wait && isTerminal(a.stderr))
 	status := capabilities.Call(ctx, workshop, (*capabilities.Workshop).RunStatus, request)
 	stopWatching()
+	if wait {
+		a.converse(ctx, &status.Outcome, &status.RunReport, false)
+	}
 	if ctx.Err() != nil {
 		a.notef("\nRun %s goes on; `pipelain-mcp runs cancel %[1]s` stops it.", run.RunID)
 		return exitInterrupted
@@ -113,6 +116,9 @@ func (a *app) showRuns(list *capabilities.RunList) {
 		started, note := run.CreatedAt, cmp.Or(string(run.ErrorCode), run.Stalled)
 		if t, err := time.Parse(time.RFC3339, started); err == nil {
 			started = t.Local().Format(time.DateTime)
+		}
+		if run.QuestionID != "" {
+			note = "waits for an answer"
 		}
 		if run.DryRun {
 			note = strings.TrimSpace("dry run " + note)

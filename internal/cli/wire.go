@@ -7,6 +7,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/apiclient"
 	"github.com/pipelain/pipelain-mcp/internal/conversation"
+	"github.com/pipelain/pipelain-mcp/internal/folder"
 	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/mthds"
 	"github.com/pipelain/pipelain-mcp/internal/runner"
@@ -17,7 +18,7 @@ import (
 
 // kinds is the one list of the kinds of method.
 func kinds(env settings.Env) []kind.Kind {
-	return []kind.Kind{mthds.Kind{Env: env}, conversation.Agents(env), conversation.Layers(env)}
+	return []kind.Kind{folder.Kind{Env: env}, mthds.Kind{Env: env}, conversation.Agents(env), conversation.Layers(env)}
 }
 
 // parts are what does the work. Making them opens and dials nothing.

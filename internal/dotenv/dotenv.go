@@ -22,9 +22,14 @@ func Parse(data []byte) (Variables, error) {
 	if err != nil {
 		return nil, err
 	}
-	variables, err := godotenv.Unmarshal(text)
+	// Only ${NAME} is a variable. The library would also drop the $WORD of a password.
+	const dollar = "\uE000"
+	variables, err := godotenv.Unmarshal(strings.NewReplacer(`\$`, `\$`, "${", "${", "$", dollar, "\r\n", "\n", "\r", "\n").Replace(text))
 	if _, unnamed := variables[""]; err != nil || unnamed {
 		return nil, errors.New("each line must be NAME=value or a # comment, and each quote must be closed")
+	}
+	for name, value := range variables {
+		variables[name] = strings.ReplaceAll(value, dollar, "$")
 	}
 	return variables, nil
 }

@@ -72,6 +72,7 @@ type routeRecorder struct {
 
 func (r *routeRecorder) Route(ref deck.Ref) (deck.Route, error) {
 	route, err := r.FolderHost.Route(ref)
+	ref.Own = nil
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err == nil && !slices.ContainsFunc(r.into.Routes, func(known recordedRoute) bool { return known.Ref == ref }) {
@@ -79,7 +80,7 @@ func (r *routeRecorder) Route(ref deck.Ref) (deck.Route, error) {
 		bare.Targets = slices.Clone(route.Targets)
 		for i := range bare.Targets {
 			target := &bare.Targets[i]
-			target.URL, target.KeyVariable, target.Saved, target.Price = "", "", false, nil
+			target.URL, target.KeyVariable, target.Saved, target.Price, target.Access = "", "", false, nil, nil
 		}
 		r.into.Routes = append(r.into.Routes, recordedRoute{ref, bare})
 	}

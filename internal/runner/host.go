@@ -38,6 +38,7 @@ func (h *host) DryRun() bool { return h.order.DryRun }
 
 func (h *host) Route(ref deck.Ref) (deck.Route, error) {
 	if each := h.order.Each; each != nil && each.Replay != nil {
+		ref.Own = nil // a recording knows a model by its name
 		return each.Replay.route(ref)
 	}
 	return h.order.Models.Resolve(ref)

@@ -1,0 +1,2 @@
+// Package folder drives folder pipelines through the built binary.
+package folder
