@@ -173,11 +173,11 @@ func (c *chat) run(ctx context.Context, text string, results []layers.ToolResult
 // howItWent names the agent and its tools, or else the action.
 func howItWent(output gjson.Result) string {
 	if agent := output.Get("agent"); agent.Exists() {
-		note := agent.Str + ": " + output.Get("routing_reason").Str
+		notes := []string{agent.Str + ": " + output.Get("routing_reason").Str}
 		for _, tool := range output.Get("tools_used").Array() {
-			note += ", " + tool.Str
+			notes = append(notes, tool.Str)
 		}
-		return note
+		return strings.Join(notes, ", ")
 	}
 	note := output.Get("action").Str
 	if status := output.Get("status").Str; status != string(layers.OK) {

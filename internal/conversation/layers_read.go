@@ -109,7 +109,7 @@ func (s *stack) describe() spec.Description {
 		{m.Validation, "validation", "Releases, flags or blocks the reply, or asks for it once more"},
 		{outbound, "translation", "Puts the reply into the user's language"},
 	} {
-		if isOutbound := stage.Name == outbound.Name; stage.Line > 0 && !(isOutbound && stage.Native) {
+		if isOutbound := stage.Name == outbound.Name; stage.Line > 0 && (!isOutbound || !stage.Native) {
 			hooks("before:"+stage.point, isOutbound)
 			list(stage.Spec, "Layer", stage.description)
 			hooks("after:"+stage.point, isOutbound)

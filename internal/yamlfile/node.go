@@ -85,10 +85,10 @@ func (n *Node) is(want kind) bool {
 	}
 	if n.kind != want {
 		fault := n.Faultf("The value of %s must be %s, not %s.", n.name, want, n.kind)
-		switch {
-		case want == list:
+		switch want {
+		case list:
 			fault.Message += ` Write [a, b], or each item on a line that starts with "- ".`
-		case want == scalar:
+		case scalar:
 			fault.Message += ` Put quotes around text that holds ": " or starts with { or [.`
 		}
 	}

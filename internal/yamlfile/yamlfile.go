@@ -50,17 +50,13 @@ type Fault struct {
 	Suggestions []string
 }
 
-func (f Fault) Error() string {
-	return fmt.Sprintf("%s:%d:%d: %s", f.File, f.Line, f.Column, f.Message)
-}
-
 // Faults is a list of mistakes, as an error.
 type Faults []Fault
 
 func (faults Faults) Error() string {
 	lines := make([]string, len(faults))
 	for i, fault := range faults {
-		lines[i] = fault.Error()
+		lines[i] = fmt.Sprintf("%s:%d:%d: %s", fault.File, fault.Line, fault.Column, fault.Message)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -73,7 +73,7 @@ func TestFaults(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                          "1:1: The file is empty.",
 		"# nothing\n":               "1:1: The file is empty.",
-		"nmae: x":                   `1:1: There is no key "nmae". Did you mean "name"?`,
+		"nane: x":                   `1:1: There is no key "nane". Did you mean "name"?`,
 		"count: 1":                  `1:1: The key "name" is missing from the file.`,
 		"name:\ncount: 1":           `1:1: The key "name" needs a value.`,
 		"name: a\nname: b":          `2:1: The key "name" is also on line 1.`,

@@ -54,10 +54,11 @@ func (m menu) request(s Spec, payload Payload) llm.Request {
 	form := `"intent": "a word or two", "reasoning": "one sentence", "action": "...", "response_text": "...", "confidence": 0 to 1`
 	properties := []property{{"intent", aText}, {"reasoning", aText}, {"action", oneOf(m.actions)}, {"response_text", aText}, {"confidence", aScore}}
 	if len(m.tools) > 0 {
-		guide += "\n\nChoose use_tool to have one of these run, unless its result is there already. Never make up a result."
+		lines := []string{"\n\nChoose use_tool to have one of these run, unless its result is there already. Never make up a result."}
 		for _, tool := range m.tools {
-			guide += fmt.Sprintf("\n- %s: %s Parameters: %s", tool.Name, tool.Description, tool.Definition().Parameters)
+			lines = append(lines, fmt.Sprintf("- %s: %s Parameters: %s", tool.Name, tool.Description, tool.Definition().Parameters))
 		}
+		guide += strings.Join(lines, "\n")
 		// The parameters travel as text, since providers' strict modes allow no object of an open shape.
 		form += `, "tool_name": "empty unless use_tool", "tool_params": "a JSON object, as a string"`
 		properties = append(properties, property{"tool_name", oneOf(append([]string{""}, m.names...))}, property{"tool_params", aText})

@@ -186,7 +186,7 @@ func TestOverlappingRunsLoseAndMixNothing(t *testing.T) {
 		runs.Go(func() { must(team.Run(t.Context(), fmt.Sprint(i%5), fmt.Sprint(i%5, i))) })
 	}
 	runs.Wait()
-	for _, session := range strings.Fields("0 1 2 3 4") {
+	for session := range strings.FieldsSeq("0 1 2 3 4") {
 		assert.Len(t, team.History(session), 40)
 		for _, turn := range team.History(session) {
 			assert.Equal(t, "re "+session+turn.Message[1:], turn.Reply)
