@@ -19,6 +19,8 @@ import (
 const (
 	firstPoll = 250 * time.Millisecond
 	lastPoll  = 2 * time.Second
+	// longestHold is below the time after which proxies cut a silent request.
+	longestHold = 20 * time.Second
 )
 
 // A wireRun is a run whose stored error is dropped if it is no problem document.
@@ -69,7 +71,7 @@ func (c *Client) Status(ctx context.Context, runID string, wait time.Duration) (
 	deadline := time.Now().Add(wait)
 	var run spec.Run
 	for pause := firstPoll; ; pause = min(2*pause, lastPoll) {
-		err := c.doRun(ctx, runID, call{method: http.MethodGet, path: "status"}, func(a *answer) *spec.Problem {
+		err := c.doRun(ctx, runID, c.statusCall(time.Until(deadline)), func(a *answer) *spec.Problem {
 			return a.run(&run, "pipeline_run_id", "status")
 		})
 		if err != nil {
@@ -82,7 +84,7 @@ func (c *Client) Status(ctx context.Context, runID string, wait time.Duration) (
 			run.Degradation = &spec.Degradation{Reason: "status_unavailable", Message: problem.Detail}
 		}
 		left, asked := time.Until(deadline), seconds(run.RetryAfter)
-		if run.Status.IsTerminal() || left <= 0 {
+		if run.Status.IsTerminal() || run.Question != nil || left <= 0 {
 			return &run, nil
 		}
 		if err := sleep(ctx, min(max(pause, asked), left)); err != nil {
@@ -92,6 +94,24 @@ func (c *Client) Status(ctx context.Context, runID string, wait time.Duration) (
 			return &run, nil
 		}
 	}
+}
+
+// statusCall asks a server that is known to offer it to hold its answer until the run has ended.
+func (c *Client) statusCall(wait time.Duration) call {
+	status := call{method: http.MethodGet, path: "status"}
+	if known := c.handshake.Load(); known != nil && known.info.Has(spec.ExtensionWait) && wait >= time.Millisecond {
+		wait = min(wait, longestHold)
+		status.query, status.wait = url.Values{"wait_ms": {count(int(wait.Milliseconds()))}}, wait+c.config.Patience
+	}
+	return status
+}
+
+// Answer answers the question that a run waits on, on a server whose runs can ask.
+func (c *Client) Answer(ctx context.Context, runID, questionID, text string) (*spec.Run, error) {
+	if err := c.need(ctx, spec.ExtensionAnswers, "take a person's answer", "Read the run's status; it is not waiting for one."); err != nil {
+		return nil, err
+	}
+	return c.changeRun(ctx, runID, call{method: http.MethodPost, path: "answers", body: spec.AnswerBody{QuestionID: questionID, Answer: &text}})
 }
 
 // Progress returns a snapshot of the run's steps.
@@ -155,8 +175,12 @@ func (c *Client) Cancel(ctx context.Context, runID string) (*spec.Run, error) {
 	if err := c.need(ctx, spec.ExtensionCancel, "cancel a run", "Let the run end; it is still going and may still cost."); err != nil {
 		return nil, err
 	}
+	return c.changeRun(ctx, runID, call{method: http.MethodPost, path: "cancel"})
+}
+
+func (c *Client) changeRun(ctx context.Context, runID string, call call) (*spec.Run, error) {
 	var run spec.Run
-	err := c.doRun(ctx, runID, call{method: http.MethodPost, path: "cancel"}, func(a *answer) *spec.Problem {
+	err := c.doRun(ctx, runID, call, func(a *answer) *spec.Problem {
 		return a.run(&run, "pipeline_run_id", "status")
 	})
 	if err != nil {

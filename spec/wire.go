@@ -42,6 +42,10 @@ const (
 	ExtensionAllRuns Extension = "pipelain.all_runs"
 	// ExtensionKinds says that the server runs every kind of method, not only MTHDS.
 	ExtensionKinds Extension = "pipelain.kinds"
+	// ExtensionAnswers adds POST runs/{id}/answers, which takes an [AnswerBody] and answers with the [Run].
+	ExtensionAnswers Extension = "pipelain.answers"
+	// ExtensionWait says that GET runs/{id}/status?wait_ms= may hold its answer until the run has ended.
+	ExtensionWait Extension = "pipelain.wait"
 )
 
 // Has reports whether the server announces extension.
@@ -110,6 +114,12 @@ type RunBody struct {
 	PipeCode string          `json:"pipe_code,omitempty"`
 	Inputs   json.RawMessage `json:"inputs,omitempty"`
 	RunOptions
+}
+
+// AnswerBody is the body of POST runs/{id}/answers.
+type AnswerBody struct {
+	QuestionID string  `json:"question_id"`
+	Answer     *string `json:"answer"`
 }
 
 // An Execution answers POST execute.

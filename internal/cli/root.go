@@ -38,6 +38,9 @@ func commands(app *app) []*cobra.Command {
 		publishCommand(app),
 		methodsCommand(app),
 
+		serveCommand(app),
+		workerCommand(app),
+
 		loginCommand(app),
 		logoutCommand(app),
 		trustCommand(app),

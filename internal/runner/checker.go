@@ -33,7 +33,7 @@ func (r *Runner) resolve(ctx context.Context, method spec.Method) (s source, err
 	case method.Tree != nil:
 		err = catalog.CheckTree(method.Tree)
 	case method.Ref != "":
-		s.method.Tree, s.provenance, err = gitref.Fetch(ctx, r.env, method.Ref)
+		s.method.Tree, s.provenance, err = gitref.Fetch(ctx, r.venue.gitEnv(), method.Ref)
 	default:
 		s.method.Tree, s.version, err = r.Catalog.Resolve(ctx, method.ID)
 	}

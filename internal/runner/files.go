@@ -80,8 +80,8 @@ func (r *Runner) readStored(ctx context.Context, uri string) (*kind.File, error)
 }
 
 func fileNotFound(uri string) *spec.Problem {
-	return spec.Problemf(spec.InputReferenceNotFound, "No file is stored on this machine as %.200s.", uri).With("uri", uri).
-		Next("Give the file again by its path. It may be the hosted runner's, or have been pruned with its runs.")
+	return spec.Problemf(spec.InputReferenceNotFound, "No file is stored as %.200s.", uri).With("uri", uri).
+		Next("Give the file again by its path. It may be another runner's, or have been pruned with its runs.")
 }
 
 func orFileNotFound(uri string, err error) error {

@@ -54,12 +54,7 @@ func (h *host) ExpectCalls(count int) error {
 		Next("Give fewer items, or set max_calls to %d or more.", needed)
 }
 
-func (h *host) CheckTrust() error {
-	if trust.In(h.runner.env).Code(h.method) {
-		return nil
-	}
-	return trust.Refusal(h.method)
-}
+func (h *host) CheckTrust() error { return h.runner.venue.checkTrust(h.method) }
 
 func (h *host) ReadFile(ctx context.Context, url string) (*kind.File, error) {
 	switch {

@@ -33,6 +33,9 @@ type order struct {
 	Work  string `json:"work,omitempty"`
 	Reuse reuse  `json:"reuse,omitzero"`
 
+	// OnDisk is set for a run that needs its workplace.
+	OnDisk bool `json:"on_disk,omitempty"`
+
 	// Origin is the server of a relayed run, which is asked for Ref if there is no tree.
 	Origin string `json:"origin,omitempty"`
 	Ref    string `json:"ref,omitempty"`

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pipelain/pipelain-mcp/internal/runner/journal"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -25,7 +26,7 @@ func (r *Runner) Prune(ctx context.Context, olderThan time.Duration) (*spec.Prun
 	if err != nil {
 		return nil, err
 	}
-	old := slices.DeleteFunc(append(ended, abandoned...), func(runID string) bool { return needed[runID] || r.dir(runID).Attended() })
+	old := slices.DeleteFunc(append(ended, abandoned...), func(runID string) bool { return needed[runID] || !r.store.IsShared() && r.dir(runID).Attended() })
 	pruned := &spec.Pruned{Runs: len(old)}
 	for batch := range slices.Chunk(old, pruneBatch) {
 		if err := r.removeRuns(ctx, batch, cutoff, pruned); err != nil {
@@ -80,6 +81,9 @@ func (r *Runner) removeRuns(ctx context.Context, runIDs []string, cutoff time.Ti
 	return r.store.Write(ctx, func(tx store.Tx) error {
 		for _, runID := range runIDs {
 			files, err := tx.RemoveRun(runID, cutoff)
+			if err == nil && tx.IsShared {
+				err = journal.Remove(tx, runID)
+			}
 			if err != nil {
 				return err
 			}

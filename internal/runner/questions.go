@@ -11,7 +11,10 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-const maxAnswerBytes = 1 << 20
+const (
+	maxAnswerBytes    = 1 << 20
+	slowestAnswerPoll = 2 * time.Second
+)
 
 // errWaiting stops the process of a run that has nothing to do until a person answers.
 var errWaiting = errors.New("the run waits for a person")
@@ -22,7 +25,7 @@ func (w *worker) ask(ctx context.Context, stepID, question string) (string, erro
 	if err := w.journal.Ask(id, question); err != nil {
 		return "", err
 	}
-	for tick := time.Tick(heartbeat); ; {
+	for pause := heartbeat; ; pause = min(pause+pause/4, slowestAnswerPoll) {
 		if answer, err := w.journal.AnswerTo(id); err != nil {
 			return "", err
 		} else if answer != nil {
@@ -31,7 +34,7 @@ func (w *worker) ask(ctx context.Context, stepID, question string) (string, erro
 		select {
 		case <-ctx.Done():
 			return "", ctx.Err()
-		case <-tick:
+		case <-time.After(pause):
 		}
 	}
 }

@@ -14,13 +14,12 @@ import (
 
 // readJournal returns what one query of a run's journal gives.
 func readJournal[T any](r *Runner, runID string, query func(*journal.Journal) (T, error)) (result T, err error) {
-	dir := r.dir(runID)
-	db, err := dir.OpenDatabase()
+	j, closeJournal, err := r.venue.openJournal(runID)
 	if err == nil {
-		defer db.Close()
-		result, err = query(journal.New(db, runID))
+		defer closeJournal()
+		result, err = query(j)
 	}
-	return result, store.Explain(dir.Database(), err)
+	return result, r.venue.explain(runID, err)
 }
 
 // Results returns the given artifacts of a completed run, or all of them. Like

@@ -2,13 +2,11 @@ package runner
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"slices"
 
 	"github.com/pipelain/pipelain-mcp/internal/runner/journal"
 	"github.com/pipelain/pipelain-mcp/internal/runner/meter"
-	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -34,7 +32,7 @@ func (r *Runner) planReuse(ctx context.Context, runID, work string) (plan reuse,
 		return plan, spec.Problemf(spec.RequestInvalid, "Run %s was made by a server, so its replies are not here.", runID).
 			At(spec.Location{Field: "reuse_run_id"}).Next("Leave out reuse_run_id, or name a local run.")
 	}
-	if !run.Status.IsTerminal() && r.dir(runID).Attended() {
+	if !run.Status.IsTerminal() && r.venue.attended(runID) {
 		return plan, notFinished(runID).At(spec.Location{Field: "reuse_run_id"}).Next("Wait for it to end, or cancel it, before reusing its replies.")
 	}
 	earlier, err := r.order(ctx, runID)
@@ -53,27 +51,27 @@ func (r *Runner) planReuse(ctx context.Context, runID, work string) (plan reuse,
 	}
 	defer closeAll()
 	plan.Replies, err = meter.Reusable(journals)
-	return plan, store.Explain(r.dir(runID).Database(), err)
+	return plan, r.venue.explain(runID, err)
 }
 
 // openEarlier opens the journals of those of the runs that have not been pruned.
 func (r *Runner) openEarlier(ctx context.Context, runIDs []string) (journals []*journal.Journal, closeAll func(), err error) {
-	var databases []*sql.DB
+	var closers []func()
 	closeAll = func() {
-		for _, db := range databases {
-			_ = db.Close()
+		for _, closeJournal := range closers {
+			closeJournal()
 		}
 	}
 	for _, runID := range runIDs {
 		if _, err := r.run(ctx, runID); errors.Is(err, spec.RunNotFound) {
 			continue
 		}
-		db, err := r.dir(runID).OpenDatabase()
+		j, closeJournal, err := r.venue.openJournal(runID)
 		if err != nil {
 			closeAll()
-			return nil, nil, store.Explain(r.dir(runID).Database(), err)
+			return nil, nil, r.venue.explain(runID, err)
 		}
-		databases, journals = append(databases, db), append(journals, journal.New(db, runID))
+		closers, journals = append(closers, closeJournal), append(journals, j)
 	}
 	return journals, closeAll, nil
 }

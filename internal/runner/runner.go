@@ -43,6 +43,7 @@ type Runner struct {
 	relay    func(context.Context, string, spec.StartRequest) (*spec.Results, error)
 	server   func(context.Context, string) (Server, error)
 	store    *store.Store
+	venue    venue
 	// watches holds one wait for each run's process, however many callers share it.
 	watches singleflight.Group
 }
@@ -59,8 +60,14 @@ var _ interface {
 // must call [Runner.Work] when its only argument is [WorkCommand].
 func New(options Options) *Runner {
 	home, _ := options.Env.Home() // without one, the store says so when it is used
-	r := &Runner{env: options.Env, analyzer: options.Kinds, relay: options.Relay, server: options.Server, store: store.New(home)}
-	r.Catalog = catalog.New(r.store, r.Validate)
+	r := newRunner(options, store.New(home))
+	r.venue = processes{r}
+	return r
+}
+
+func newRunner(options Options, s *store.Store) *Runner {
+	r := &Runner{env: options.Env, analyzer: options.Kinds, relay: options.Relay, server: options.Server, store: s}
+	r.Catalog = catalog.New(s, r.Validate)
 	return r
 }
 
@@ -101,36 +108,46 @@ func read[T any](ctx context.Context, r *Runner, query func(store.Tx) (T, error)
 func (r *Runner) run(ctx context.Context, runID string) (*spec.Run, error) {
 	return read(ctx, r, func(tx store.Tx) (*spec.Run, error) {
 		run, err := tx.Run(runID)
-		return run, orRunNotFound(runID, err)
+		return run, orRunNotFound(tx, runID, err)
 	})
 }
 
 func (r *Runner) order(ctx context.Context, runID string) (*order, error) {
-	return read(ctx, r, func(tx store.Tx) (*order, error) {
-		document, err := tx.OrderDocument(runID)
-		if err != nil {
-			return nil, orRunNotFound(runID, err)
-		}
-		var o order
-		return &o, json.Unmarshal(document, &o)
-	})
+	return read(ctx, r, func(tx store.Tx) (*order, error) { return readOrder(tx, runID) })
+}
+
+func readOrder(tx store.Tx, runID string) (*order, error) {
+	document, err := tx.OrderDocument(runID)
+	if err != nil {
+		return nil, orRunNotFound(tx, runID, err)
+	}
+	var o order
+	return &o, json.Unmarshal(document, &o)
 }
 
 // end gives a run its last status, unless it has one, and returns it.
 func (r *Runner) end(ctx context.Context, runID string, status spec.RunStatus, cause *spec.Problem) (run *spec.Run, err error) {
-	if cause != nil {
-		cause.RunID = runID
-	}
 	err = r.store.Write(ctx, func(tx store.Tx) error {
-		run, err = tx.EndRun(runID, status, cause)
-		return orRunNotFound(runID, err)
+		run, err = endRun(tx, runID, status, cause)
+		return err
 	})
 	return run, err
 }
 
-func orRunNotFound(runID string, err error) error {
+func endRun(tx store.Tx, runID string, status spec.RunStatus, cause *spec.Problem) (*spec.Run, error) {
+	if cause != nil {
+		cause.RunID = runID
+	}
+	run, err := tx.EndRun(runID, status, cause)
+	return run, orRunNotFound(tx, runID, err)
+}
+
+func orRunNotFound(tx store.Tx, runID string, err error) error {
 	if !errors.Is(err, store.ErrNotFound) {
 		return err
+	}
+	if tx.IsShared {
+		return spec.Problemf(spec.RunNotFound, "The server has no run %.80q.", runID).With("pipeline_run_id", runID).Next("Check the id against the list of runs.")
 	}
 	next := "Check the id against mthds_list_runs or `pipelain-mcp runs`."
 	if IsRunID(runID) {

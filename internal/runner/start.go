@@ -71,7 +71,7 @@ func (r *Runner) start(ctx context.Context, req spec.StartRequest, plan func(con
 	if err := r.store.Read(ctx, d.checkFiles); err != nil {
 		return nil, err
 	}
-	run, err := r.begin(ctx, d, keys)
+	run, err := r.venue.begin(ctx, d, keys)
 	return run, store.Explain(string(r.dir(d.run.ID)), err)
 }
 
@@ -163,7 +163,7 @@ func (r *Runner) planWith(ctx context.Context, req spec.StartRequest, planTasks 
 	}
 	d.order.Pipe, d.order.Task = plan.PipeRef, plan.Task
 	d.run = spec.Run{
-		ID:       newRunID(localPrefix),
+		ID:       r.venue.newRunID(),
 		PipeCode: plan.PipeRef[strings.LastIndexByte(plan.PipeRef, '.')+1:],
 		MethodID: s.methodID, MethodVersion: s.version, Provenance: s.provenance, DryRun: req.DryRun,
 	}
@@ -183,9 +183,8 @@ func (d *draft) checkFiles(tx store.Tx) error {
 	return nil
 }
 
-// begin stores a run and hands it to a new process. It returns another run if
-// a start with the same idempotency key came first.
-func (r *Runner) begin(ctx context.Context, d *draft, keys map[string]string) (run *spec.Run, err error) {
+// begin hands the run to a new process.
+func (r processes) begin(ctx context.Context, d *draft, keys map[string]string) (run *spec.Run, err error) {
 	dir := r.dir(d.run.ID)
 	if err := dir.Make(); err != nil {
 		return nil, err

@@ -25,6 +25,10 @@ const (
 // Status returns a run once it has ended or wait has passed. It resumes a run
 // whose process has died, and returns one that it cannot resume as degraded.
 func (r *Runner) Status(ctx context.Context, runID string, wait time.Duration) (*spec.Run, error) {
+	return r.venue.status(ctx, runID, wait)
+}
+
+func (r processes) status(ctx context.Context, runID string, wait time.Duration) (*spec.Run, error) {
 	timeout := time.After(wait)
 	for {
 		run, err := r.run(ctx, runID)
@@ -140,7 +144,7 @@ func interrupted(run *spec.Run, advice string) *spec.Run {
 
 // observe returns a run as it stands without resuming it: degraded, if it has no process.
 func (r *Runner) observe(ctx context.Context, run *spec.Run) (*spec.Run, error) {
-	if run.Status.IsTerminal() || r.dir(run.ID).Attended() {
+	if run.Status.IsTerminal() || r.venue.attended(run.ID) {
 		return run, nil
 	}
 	run, err := r.run(ctx, run.ID) // it may have ended meanwhile

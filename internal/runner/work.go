@@ -70,14 +70,15 @@ func (r *Runner) Work(ctx context.Context, stdin io.Reader, stdout io.Writer) er
 	case err != nil:
 		_, err = r.end(ctx, run.ID, spec.Failed, spec.AsProblem(store.Explain(dir.Database(), err)))
 	default:
-		err = r.complete(ctx, results)
+		err = r.store.Write(ctx, completion(results))
 	}
 	release() // those who wait need not wait for the exit
 	return err
 }
 
-func (r *Runner) complete(ctx context.Context, results *spec.Results) error {
-	return r.store.Write(ctx, func(tx store.Tx) error {
+// completion is the last write of a run that has saved its results.
+func completion(results *spec.Results) func(store.Tx) error {
+	return func(tx store.Tx) error {
 		for _, uri := range storageURIs(results.MainStuff) {
 			if err := tx.MarkGenerated(uri); err != nil {
 				return err
@@ -85,7 +86,7 @@ func (r *Runner) complete(ctx context.Context, results *spec.Results) error {
 		}
 		_, err := tx.EndRun(results.RunID, spec.Completed, nil)
 		return err
-	})
+	}
 }
 
 // A worker carries out one run.
@@ -149,50 +150,71 @@ func (w *worker) carryOut(ctx context.Context) (*spec.Results, error) {
 	if IsRelayed(w.run.ID) {
 		return w.relay(ctx, o.Origin, spec.StartRequest{Method: method, Pipe: o.Pipe, Inputs: o.Task})
 	}
-	program, err := w.analyzer.load(ctx, method)
+	p, err := w.stage(ctx, o, method)
 	if err != nil {
 		return nil, err
-	}
-	host := &runningHost{host: w.newHost(o, method), run: w.run, journal: w.journal}
-	handler := func(f flow.Flow, task json.RawMessage) (flow.Outcome, error) {
-		outcome, err := program.Run(f, host, task)
-		// Recovery does not repeat a strand that has ended, nor so its reports.
-		return outcome, cmp.Or(err, w.journal.Flush())
 	}
 	var outcome flow.Outcome
 	if o.DryRun {
-		outcome, err = flow.Memory{}.Run(ctx, handler, o.Task)
+		outcome, err = flow.Memory{}.Run(ctx, p.handle, o.Task)
 	} else {
-		outcome, err = w.runDurably(ctx, host, handler)
+		outcome, err = w.runDurably(ctx, p.host, p.handle)
 	}
 	if err != nil {
 		return nil, err
 	}
-	results, err := w.results(program, o, outcome)
-	if err == nil && !o.DryRun {
-		err = review(ctx, host, program, results)
+	return p.conclude(ctx, outcome)
+}
+
+// A performance is a run's method, loaded, with its host.
+type performance struct {
+	*worker
+	program kind.Program
+	host    *runningHost
+}
+
+func (w *worker) stage(ctx context.Context, o *order, method spec.Method) (*performance, error) {
+	program, err := w.analyzer.load(ctx, method)
+	return &performance{w, program, &runningHost{host: w.newHost(o, method), run: w.run, journal: w.journal}}, err
+}
+
+// handle is the run's [flow.Handler].
+func (p *performance) handle(f flow.Flow, task json.RawMessage) (flow.Outcome, error) {
+	outcome, err := p.program.Run(f, p.host, task)
+	// Recovery does not repeat a strand that has ended, nor so its reports.
+	return outcome, cmp.Or(err, p.journal.Flush())
+}
+
+func (p *performance) conclude(ctx context.Context, outcome flow.Outcome) (*spec.Results, error) {
+	results, err := p.results(p.program, p.host.order, outcome)
+	if err == nil && !p.host.order.DryRun {
+		err = review(ctx, p.host, p.program, results)
 	}
 	return results, err
 }
 
 // runDurably lends the host its models, and runs the root task on the engine.
 func (w *worker) runDurably(ctx context.Context, host *runningHost, handler flow.Handler) (none flow.Outcome, err error) {
-	o := host.order
-	earlier, closeEarlier, err := w.openEarlier(ctx, o.Reuse.Runs)
+	earlier, closeEarlier, err := w.openEarlier(ctx, host.order.Reuse.Runs)
 	if err != nil {
 		return none, err
 	}
 	defer closeEarlier()
-	m, err := meter.New(meter.Config{Journal: w.journal, Caps: o.Caps, Earlier: earlier, Unchanged: o.Reuse.Unchanged})
-	if err != nil {
+	if err := w.lendModels(host, earlier); err != nil {
 		return none, err
+	}
+	return w.runOnEngine(ctx, handler, host.order.Task)
+}
+
+func (w *worker) lendModels(host *runningHost, earlier []*journal.Journal) error {
+	o := host.order
+	m, err := meter.New(meter.Config{Journal: w.journal, Caps: o.Caps, Earlier: earlier, Unchanged: o.Reuse.Unchanged, Shared: w.store.OnPostgres()})
+	if err != nil {
+		return err
 	}
 	today, err := deck.Load(w.env)
-	if err != nil {
-		return none, err
-	}
 	host.models = newModels(today, w.keys, m)
-	return w.runOnEngine(ctx, handler, o.Task)
+	return err
 }
 
 func (w *worker) runOnEngine(ctx context.Context, handler flow.Handler, task json.RawMessage) (none flow.Outcome, err error) {

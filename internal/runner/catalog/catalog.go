@@ -7,6 +7,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -22,6 +23,14 @@ const (
 
 // IsID reports whether id, with or without a version, is one that a local catalog gave.
 func IsID(id string) bool { return strings.HasPrefix(id, idPrefix) }
+
+// idPrefix is another on a server, whose ids must not be taken for the caller's own.
+func (c *Catalog) idPrefix() string {
+	if c.store.IsShared() {
+		return "mt_"
+	}
+	return idPrefix
+}
 
 // A Catalog keeps methods in a store. It is safe for concurrent use, by any number of processes.
 type Catalog struct {
@@ -147,7 +156,10 @@ func readMethod(tx store.Tx, id string) (*spec.SavedMethod, error) {
 		return method, err
 	}
 	problem := spec.Problemf(spec.CatalogNotFound, "The local catalog has no method %.200q.", id).With("resource", "method").With("method_id", id)
-	if !IsID(id) {
+	if tx.IsShared {
+		problem.Detail = fmt.Sprintf("The server's catalog has no method %.200q.", id)
+		return nil, problem.Next("Check the id against the list of methods.")
+	} else if !IsID(id) {
 		return nil, problem.Next("Check the id with mthds_list_methods. For a method in the hosted catalog, run `pipelain-mcp login` first.")
 	}
 	return nil, problem.Next("Check the id with mthds_list_methods; a local id works only where it was made.")

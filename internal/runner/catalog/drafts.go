@@ -43,7 +43,7 @@ func (c *Catalog) CreateMethod(ctx context.Context, name string, tree *spec.Tree
 		if err := tx.QueryRow(`SELECT COALESCE(MAX(created), 0) FROM methods`).Scan(&newest); err != nil {
 			return nil, err
 		}
-		id, created := idPrefix+strings.ToLower(rand.Text()[:16]), max(time.Now().UnixMicro(), newest+1)
+		id, created := c.idPrefix()+strings.ToLower(rand.Text()[:16]), max(time.Now().UnixMicro(), newest+1)
 		if _, err := tx.Exec(`INSERT INTO methods (id, name, search, created, updated_at) VALUES ($1, $2, '', $3, '')`, id, name, created); err != nil {
 			return nil, err
 		}

@@ -5,8 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dbos-inc/dbos-transact-golang/dbos"
-
 	"github.com/pipelain/pipelain-mcp/pipeline/flow"
 )
 
@@ -16,10 +14,10 @@ func (s *strand) Ask(question string) (string, error) {
 		return "", flow.ErrNobodyToAsk
 	}
 	id := s.nextStep()
-	return dbos.RunAsStep(s.ctx, func(ctx context.Context) (string, error) {
+	return s.record.Wait("ask", func(ctx context.Context) (string, error) {
 		defer s.job.count(&s.job.asking)()
 		return s.job.Ask(ctx, id, question)
-	}, dbos.WithStepName("ask"))
+	})
 }
 
 // activity counts a job's steps that are under way.

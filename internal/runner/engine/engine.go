@@ -123,7 +123,7 @@ func (e *Engine) Run(ctx context.Context, runID string, task json.RawMessage) (f
 	if err != nil {
 		return flow.Outcome{}, err
 	}
-	var outcome flow.Outcome
+	var outcome string
 	ended := make(chan error, 1)
 	go func() {
 		var err error
@@ -132,7 +132,7 @@ func (e *Engine) Run(ctx context.Context, runID string, task json.RawMessage) (f
 	}()
 	select {
 	case err := <-ended:
-		return outcome, err
+		return DecodeOutcome(outcome), err
 	case <-ctx.Done():
 		return flow.Outcome{}, ctx.Err()
 	}
@@ -144,12 +144,8 @@ func (e *Engine) start(id string, task json.RawMessage) (dbos.WorkflowHandle[str
 	return dbos.RunWorkflow(e.dbos, e.workflow, string(task), dbos.WithWorkflowID(id))
 }
 
-func await(handle dbos.WorkflowHandle[string]) (flow.Outcome, error) {
-	record, err := handle.GetResult(dbos.WithHandlePollingInterval(recoveredPoll))
-	if err != nil {
-		return flow.Outcome{}, err
-	}
-	return decodeOutcome(record), nil
+func await(handle dbos.WorkflowHandle[string]) (string, error) {
+	return handle.GetResult(dbos.WithHandlePollingInterval(recoveredPoll))
 }
 
 func (e *Engine) workflow(ctx dbos.Context, task string) (string, error) {
@@ -168,9 +164,32 @@ func (e *Engine) workflow(ctx dbos.Context, task string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	outcome, err := job.handler(&strand{engine: e, job: job, ctx: ctx, id: id}, json.RawMessage(task))
-	if ctx.Err() != nil {
-		return "", ctx.Err()
+	return job.Carry(ctx, id, workflow{e, ctx}, json.RawMessage(task))
+}
+
+// A workflow is a strand's [Record] in DBOS.
+type workflow struct {
+	engine *Engine
+	ctx    dbos.Context
+}
+
+func (w workflow) Step(name string, do func(context.Context) (string, error)) (string, error) {
+	return dbos.RunAsStep(w.ctx, do, dbos.WithStepName(name))
+}
+
+func (w workflow) Wait(name string, do func(context.Context) (string, error)) (string, error) {
+	return w.Step(name, do)
+}
+
+func (w workflow) Start(id string, task json.RawMessage) (func() (string, error), error) {
+	handle, err := w.engine.start(id, task)
+	return func() (string, error) { return await(handle) }, err
+}
+
+func (w workflow) Recall(id string) (string, error) {
+	handle, err := dbos.RetrieveWorkflow[string](w.engine.dbos, id)
+	if err != nil {
+		return "", err
 	}
-	return encodeOutcome(outcome), err
+	return await(handle)
 }

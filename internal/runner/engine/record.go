@@ -35,7 +35,8 @@ func encodeOutcome(outcome flow.Outcome) string {
 	return string(outcome.Value)
 }
 
-func decodeOutcome(record string) flow.Outcome {
+// DecodeOutcome reads what [Job.Carry] returns.
+func DecodeOutcome(record string) flow.Outcome {
 	value, failed := strings.CutPrefix(record, failedMark)
 	return flow.Outcome{Value: decodeValue(value), Failed: failed}
 }

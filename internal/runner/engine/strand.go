@@ -8,17 +8,38 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"github.com/dbos-inc/dbos-transact-golang/dbos"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pipelain/pipelain-mcp/pipeline/flow"
 )
 
-// A strand is a [flow.Flow] inside one workflow.
+// A Record keeps what one strand has done, and starts the strands that it forks.
+// Outcomes are texts, for [DecodeOutcome].
+type Record interface {
+	// Step returns the result of the strand's next step: the recorded one, or else that of do, once it is recorded.
+	Step(name string, do func(context.Context) (string, error)) (string, error)
+	// Wait is Step for one that only waits for others.
+	Wait(name string, do func(context.Context) (string, error)) (string, error)
+	// Start begins a strand, or joins it if it has begun.
+	Start(id string, task json.RawMessage) (await func() (outcome string, err error), err error)
+	// Recall returns the outcome of a strand that has ended.
+	Recall(id string) (outcome string, err error)
+}
+
+// Carry carries out one of the job's strands, from wherever its record ends.
+func (j *Job) Carry(ctx context.Context, id string, record Record, task json.RawMessage) (outcome string, err error) {
+	ended, err := j.handler(&strand{record: record, job: j, ctx: ctx, id: id}, task)
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	return encodeOutcome(ended), err
+}
+
+// A strand is a [flow.Flow] on a [Record].
 type strand struct {
-	engine *Engine
+	record Record
 	job    *Job
-	ctx    dbos.Context
+	ctx    context.Context
 	id     string
 	steps  int
 }
@@ -36,11 +57,11 @@ func (s *strand) Context() context.Context { return s.ctx }
 
 func (s *strand) Step(name string, do func(context.Context) (json.RawMessage, error)) (json.RawMessage, error) {
 	id := s.nextStep()
-	record, err := dbos.RunAsStep(s.ctx, func(ctx context.Context) (string, error) {
+	record, err := s.record.Step(name, func(ctx context.Context) (string, error) {
 		defer s.job.work()()
 		result, err := do(context.WithValue(ctx, stepKey{}, id))
 		return string(result), err
-	}, dbos.WithStepName(name))
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -58,11 +79,11 @@ func (s *strand) nextStep() string {
 func (s *strand) Fork(group flow.Group) ([]flow.Outcome, error) {
 	f := fork{strand: s, group: group, id: s.nextStep(), outcomes: make([]flow.Outcome, group.Size)}
 	replayed := true
-	record, err := dbos.RunAsStep(s.ctx, func(context.Context) (string, error) {
+	record, err := s.record.Wait("fork "+group.Name, func(context.Context) (string, error) {
 		replayed = false
 		started, err := f.run()
 		return strconv.Itoa(started), err
-	}, dbos.WithStepName("fork "+group.Name))
+	})
 	if err == nil && replayed {
 		err = f.recall(record)
 	}
@@ -97,14 +118,15 @@ func (f *fork) run() (started int, err error) {
 			break
 		}
 		i := started
-		handle, err := f.startTask(i)
+		await, err := f.startTask(i)
 		if err != nil {
 			<-place
 			return started, cmp.Or(running.Wait(), err)
 		}
-		running.Go(func() (err error) {
+		running.Go(func() error {
 			defer func() { <-place; <-open }()
-			if f.outcomes[i], err = await(handle); err != nil || f.outcomes[i].Failed && f.group.StopOnFailure {
+			outcome, err := await()
+			if f.outcomes[i] = DecodeOutcome(outcome); err != nil || f.outcomes[i].Failed && f.group.StopOnFailure {
 				stop.Store(true)
 			}
 			return err
@@ -128,12 +150,12 @@ func (f *fork) takePlace(own chan struct{}) chan struct{} {
 	}
 }
 
-func (f *fork) startTask(i int) (dbos.WorkflowHandle[string], error) {
+func (f *fork) startTask(i int) (await func() (string, error), err error) {
 	task, err := f.group.Task(i)
 	if err != nil {
 		return nil, fmt.Errorf("build task %d of %s: %w", i, f.group.Name, err)
 	}
-	return f.engine.start(f.taskID(i), task)
+	return f.record.Start(f.taskID(i), task)
 }
 
 // recall reads the outcomes of a fork that ended in an earlier process.
@@ -143,13 +165,11 @@ func (f *fork) recall(record string) error {
 		return fmt.Errorf("the record of %s does not fit its %d tasks", f.group.Name, f.group.Size)
 	}
 	for i := range started {
-		handle, err := dbos.RetrieveWorkflow[string](f.engine.dbos, f.taskID(i))
+		outcome, err := f.record.Recall(f.taskID(i))
 		if err != nil {
 			return err
 		}
-		if f.outcomes[i], err = await(handle); err != nil {
-			return err
-		}
+		f.outcomes[i] = DecodeOutcome(outcome)
 	}
 	return nil
 }

@@ -55,13 +55,17 @@ type Call struct {
 }
 
 // AddCall enters a call, and gives it its ID.
-func (j *Journal) AddCall(call *Call) error {
-	call.ID = fmt.Sprintf("%016x%08x", time.Now().UnixNano(), rand.Uint32())
+func (j *Journal) AddCall(call *Call) error { return j.addCall(j.db, call) }
+
+func callID(at time.Time) string { return fmt.Sprintf("%016x%08x", at.UnixNano(), rand.Uint32()) }
+
+func (j *Journal) addCall(db store.Querier, call *Call) error {
+	call.ID = callID(time.Now())
 	usage, err := json.Marshal(call.Usage)
 	if err != nil {
 		return err
 	}
-	_, err = j.db.Exec(`
+	_, err = db.Exec(`
 		INSERT INTO run_calls (run_id, path, id, step_id, digest, source, state, charge, ended_at, usage, error, reply, response, system, prompt)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
 		j.runID, call.Path, call.ID, call.StepID, call.Digest, call.Source, string(call.State), call.Charge,

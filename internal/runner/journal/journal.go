@@ -18,7 +18,8 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-// Schema creates the journal's tables.
+// Schema creates the journal's tables. It is a server's first migration of them, so
+// once it is released, a change needs a further one.
 //
 //go:embed schema.sql
 var Schema string
@@ -66,22 +67,25 @@ func (j *Journal) LastStep() (time.Time, error) {
 
 // SaveResults records a run's results, each member apart, so that reading one does not cost the rest.
 func (j *Journal) SaveResults(results *spec.Results) error {
+	return j.transact(func(tx *sql.Tx) error { return j.SaveResultsIn(tx, results) })
+}
+
+// SaveResultsIn is [Journal.SaveResults] as part of a transaction.
+func (j *Journal) SaveResultsIn(tx *sql.Tx, results *spec.Results) error {
 	var document strings.Builder
 	encoder := json.NewEncoder(&document)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(results); err != nil {
 		return err
 	}
-	return j.transact(func(tx *sql.Tx) error {
-		for member, value := range gjson.Parse(document.String()).Map() {
-			if _, err := tx.Exec(`
-				INSERT INTO run_results (run_id, member, value) VALUES ($1, $2, $3)
-				ON CONFLICT (run_id, member) DO UPDATE SET value = excluded.value`, j.runID, member, value.Raw); err != nil {
-				return err
-			}
+	for member, value := range gjson.Parse(document.String()).Map() {
+		if _, err := tx.Exec(`
+			INSERT INTO run_results (run_id, member, value) VALUES ($1, $2, $3)
+			ON CONFLICT (run_id, member) DO UPDATE SET value = excluded.value`, j.runID, member, value.Raw); err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // Results returns the given artifacts of the saved results, or all if none is given.

@@ -45,7 +45,7 @@ func (j *Journal) Flush() error {
 	if len(steps) == 0 {
 		return nil
 	}
-	return j.transact(func(tx *sql.Tx) error {
+	err := j.transact(func(tx *sql.Tx) error {
 		for _, step := range steps {
 			if err := j.writeStep(tx, step); err != nil {
 				return err
@@ -53,6 +53,22 @@ func (j *Journal) Flush() error {
 		}
 		return nil
 	})
+	if err != nil {
+		j.putBack(steps)
+	}
+	return err
+}
+
+// putBack leaves for the next flush the reports that one could not write.
+func (j *Journal) putBack(steps map[string]spec.Step) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for path, later := range j.pending {
+		if steps[path].EndedAt == nil {
+			steps[path] = later
+		}
+	}
+	j.pending = steps
 }
 
 func (j *Journal) writeStep(tx *sql.Tx, step spec.Step) error {

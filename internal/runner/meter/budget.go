@@ -39,6 +39,8 @@ type budget struct {
 	spent    float64
 	setAside float64
 	underWay int
+	// inLedger counts the calls under way in all the processes that share the run.
+	inLedger int
 	// settled is closed and replaced whenever a call ends.
 	settled chan struct{}
 	habits  map[string]habits
@@ -103,7 +105,7 @@ func (b *budget) tryAdmit(target deck.Target, n need) (g grant, wait bool, err e
 		if n.lowerable && price.Output > 0 {
 			affordable := int(min((left-asking)/price.Output*1e6, math.MaxInt32))
 			whole := cmp.Or(n.maxTokens, seen.ceiling, mostReplyTokens)
-			if tokens = b.allowance(n, seen, whole, affordable); tokens > affordable && b.underWay == 0 && affordable >= max(1, seen.shortestReply) {
+			if tokens = b.allowance(n, seen, whole, affordable); tokens > affordable && b.open() == 0 && affordable >= max(1, seen.shortestReply) {
 				tokens, g.last = affordable, true
 			}
 			if tokens < whole {
@@ -111,7 +113,7 @@ func (b *budget) tryAdmit(target deck.Target, n need) (g grant, wait bool, err e
 			}
 		}
 		if g.estimate = asking + float64(tokens)*price.Output/1e6; g.estimate > left {
-			if b.underWay > 0 {
+			if b.open() > 0 {
 				return g, true, nil
 			}
 			return g, false, b.costReached()
@@ -126,8 +128,8 @@ func (b *budget) tryAdmit(target deck.Target, n need) (g grant, wait bool, err e
 // allowance is the length of reply to set aside for: the whole of what the request
 // allows where there is room, and else a share that leaves some for a window of calls.
 func (b *budget) allowance(n need, seen habits, whole, affordable int) int {
-	share := affordable / max(1, llm.DefaultWindow-b.underWay)
-	alone := b.underWay == 0 && (seen.longestReply == 0 || whole <= affordable/2)
+	share := affordable / max(1, llm.DefaultWindow-b.open())
+	alone := b.open() == 0 && (seen.longestReply == 0 || whole <= affordable/2)
 	if n.maxTokens > 0 || alone || whole <= share {
 		return whole
 	}
@@ -181,3 +183,6 @@ func (b *budget) reached(option string, limit any, format string) *spec.Problem 
 		With(option, limit).
 		Next("To go on, run it again with reuse_run_id %q and a higher %s.", b.runID, option)
 }
+
+// open counts the calls that may yet leave room.
+func (b *budget) open() int { return max(b.underWay, b.inLedger) }

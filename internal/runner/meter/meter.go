@@ -31,6 +31,8 @@ type Config struct {
 	Earlier []*journal.Journal
 	// Unchanged says that they had the same method and inputs, so that no step has moved.
 	Unchanged bool
+	// Shared says that other processes may be making calls of the run too.
+	Shared bool
 	// Replay, if set, answers every request, given its step's path and its digest. No model is called.
 	Replay func(path, digest string) (json.RawMessage, error)
 }
@@ -40,6 +42,7 @@ type Meter struct {
 	journal *journal.Journal
 	budget  budget
 	replies replies
+	shared  bool
 	replay  func(path, digest string) (json.RawMessage, error)
 }
 
@@ -48,8 +51,9 @@ func New(config Config) (*Meter, error) {
 	m := &Meter{
 		journal: config.Journal,
 		replay:  config.Replay,
+		shared:  config.Shared,
 		budget:  budget{runID: config.Journal.RunID(), caps: config.Caps, settled: make(chan struct{}), habits: map[string]habits{}},
-		replies: replies{loosest: anywhere, at: map[place][]*reply{}},
+		replies: replies{loosest: anywhere, at: map[place][]*reply{}, own: map[string]bool{}},
 	}
 	if config.Unchanged {
 		m.replies.loosest = samePath
@@ -65,9 +69,7 @@ func New(config Config) (*Meter, error) {
 			m.budget.calls++
 			m.budget.spent += entry.Charge
 		}
-		if entry.State == journal.Answered || entry.State == journal.Doubtful {
-			m.replies.add(m.journal, entry, sameStep, sameStep)
-		}
+		m.replies.addOwn(m.journal, entry)
 	}
 	return m, m.replies.addEarlier(config.Earlier, taken)
 }
@@ -188,20 +190,18 @@ func (s service[Q, A]) call(ctx context.Context, m *Meter, target deck.Target, r
 	if !ok {
 		return nil, errors.New("a model was called without its meter")
 	}
-	granted, err := m.budget.admit(ctx, target, q.need)
+	call := q.call
+	granted, err := m.admit(ctx, target, q.need, func(granted grant) *journal.Call {
+		call.State, call.Charge = journal.Sent, granted.estimate
+		call.Usage.Model, call.Usage.StartedAt = target.Model, store.Timestamp(time.Now())
+		call.Usage.Unanswered, call.Usage.EstimatedCost = true, granted.estimate
+		return &call
+	})
 	if err != nil {
 		return nil, err
 	}
 	if granted.lowered > 0 {
 		request = s.lower(request, granted.lowered)
-	}
-	call := q.call
-	call.State, call.Charge = journal.Sent, granted.estimate
-	call.Usage.Model, call.Usage.StartedAt = target.Model, store.Timestamp(time.Now())
-	call.Usage.Unanswered, call.Usage.EstimatedCost = true, granted.estimate
-	if err := m.journal.AddCall(&call); err != nil {
-		m.budget.settle(granted, llm.Usage{})
-		return nil, err
 	}
 
 	result, err := send(ctx, request)

@@ -39,6 +39,8 @@ type replies struct {
 
 	mu sync.Mutex
 	at map[place][]*reply
+	// own are the IDs of the run's own calls that have been offered.
+	own map[string]bool
 }
 
 func places(entry journal.Entry) [4]place {
@@ -61,6 +63,14 @@ func (r *replies) add(from *journal.Journal, entry journal.Entry, closest, loose
 	offered, all := &reply{Entry: entry, from: from}, places(entry)
 	for _, place := range all[closest : loosest+1] {
 		r.at[place] = append(r.at[place], offered)
+	}
+}
+
+// addOwn offers the reply of one of the run's own calls, once, to the step that made it.
+func (r *replies) addOwn(from *journal.Journal, entry journal.Entry) {
+	if !r.own[entry.ID] && (entry.State == journal.Answered || entry.State == journal.Doubtful) {
+		r.own[entry.ID] = true
+		r.add(from, entry, sameStep, sameStep)
 	}
 }
 

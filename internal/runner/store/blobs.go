@@ -1,12 +1,15 @@
 package store
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"database/sql"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
+	"io"
+
+	"github.com/pipelain/pipelain-mcp/spec"
 )
 
 const chunkSize = 1 << 20
@@ -21,27 +24,34 @@ func hash(data []byte) string {
 
 // putBlob stores data, whose hash is sum, unless it is there already.
 func (tx Tx) putBlob(sum string, data []byte) error {
-	if added, err := tx.changed(`INSERT INTO blobs (sha256, size) VALUES ($1, $2) ON CONFLICT DO NOTHING`, sum, len(data)); !added {
+	return tx.putChunks(spec.Blob{SHA256: sum, Size: int64(len(data))}, bytes.NewReader(data))
+}
+
+func (tx Tx) putChunks(blob spec.Blob, from io.ReaderAt) error {
+	if added, err := Changed(tx, `INSERT INTO blobs (sha256, size) VALUES ($1, $2) ON CONFLICT DO NOTHING`, blob.SHA256, blob.Size); !added {
 		return err
 	}
-	seq := 0
-	for chunk := range slices.Chunk(data, chunkSize) {
-		if _, err := tx.Exec(`INSERT INTO blob_chunks (sha256, seq, data) VALUES ($1, $2, $3)`, sum, seq, chunk); err != nil {
+	buffer := make([]byte, min(blob.Size, chunkSize))
+	for offset := int64(0); offset < blob.Size; offset += chunkSize {
+		chunk := buffer[:min(blob.Size-offset, chunkSize)]
+		if _, err := from.ReadAt(chunk, offset); err != nil {
 			return err
 		}
-		seq++
+		if _, err := tx.Exec(`INSERT INTO blob_chunks (sha256, seq, data) VALUES ($1, $2, $3)`, blob.SHA256, offset/chunkSize, chunk); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
 // Blob returns the bytes whose SHA-256 is sum, checked against it, or [ErrNotFound].
 func (tx Tx) Blob(sum string) ([]byte, error) {
-	var size int64
-	if err := tx.QueryRow(`SELECT size FROM blobs WHERE sha256 = $1`, sum).Scan(&size); err != nil {
-		return nil, notFound(err)
+	blob, err := tx.blobNamed(sum)
+	if err != nil {
+		return nil, err
 	}
-	data := make([]byte, 0, size)
-	_, err := Collect(tx, func(row Row) (struct{}, error) {
+	data := make([]byte, 0, blob.Size)
+	_, err = Collect(tx, func(row Row) (struct{}, error) {
 		chunk, err := Column[sql.RawBytes](row)
 		data = append(data, chunk...)
 		return struct{}{}, err
@@ -55,9 +65,9 @@ func (tx Tx) Blob(sum string) ([]byte, error) {
 	return data, nil
 }
 
-// changed runs a statement and reports whether it touched a row.
-func (tx Tx) changed(query string, args ...any) (bool, error) {
-	result, err := tx.Exec(query, args...)
+// Changed runs a statement and reports whether it touched a row.
+func Changed(q Querier, query string, args ...any) (bool, error) {
+	result, err := q.Exec(query, args...)
 	if err != nil {
 		return false, err
 	}

@@ -36,11 +36,13 @@ func NewFile(upload spec.Upload) *File {
 		file.Origin.MethodID = &upload.MethodID
 	}
 	identity := fmt.Appendf(nil, "%q", []string{file.sha256, file.Name, file.MediaType, string(file.Kind), upload.MethodID})
-	file.FileID = "fl_" + hash(identity)[:24]
-	extension := plainExtension(file.Name)
-	file.URI = strings.TrimSuffix(spec.StorageScheme+"local/"+file.FileID+"."+extension, ".")
-	file.Format = format(file.MediaType, extension)
+	file.name("fl_" + hash(identity)[:24])
+	file.Format = format(file.MediaType, plainExtension(file.Name))
 	return file
+}
+
+func (f *File) name(id string) {
+	f.FileID, f.URI = id, strings.TrimSuffix(spec.StorageScheme+"local/"+id+"."+plainExtension(f.Name), ".")
 }
 
 // Data returns the file's bytes. The caller must not change them.

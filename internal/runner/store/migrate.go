@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"embed"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"time"
 
@@ -21,41 +20,39 @@ import (
 var migrations embed.FS
 
 func (s *Store) migrate(ctx context.Context, db *sql.DB) error {
-	names, err := fs.Glob(migrations, "migrations/*.sql")
+	scripts := scriptsOf(migrations)
+	if version, err := s.version(ctx, db, len(scripts)); err != nil || version == len(scripts) {
+		return err
+	}
+	unlock, err := s.lockIndex(ctx)
 	if err != nil {
 		return err
 	}
-	if version, err := s.version(ctx, db, len(names)); err != nil || version == len(names) {
-		return err
-	}
-
-	// SQLite's own waiting does not cover a change of journal mode.
-	lock := flock.New(filepath.Join(s.home, "index.lock"))
-	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
-		return err
-	}
-	defer lock.Close()
-	version, err := s.version(ctx, db, len(names))
-	if err != nil || version == len(names) {
+	defer unlock()
+	version, err := s.version(ctx, db, len(scripts))
+	if err != nil || version == len(scripts) {
 		return err
 	}
 	// Most of the store is files, and each page of one costs a system call.
 	if _, err := db.ExecContext(ctx, `PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`); err != nil {
 		return err
 	}
-	return transact(ctx, db, nil, func(tx Tx) error {
-		for _, name := range names[version:] {
-			script, err := migrations.ReadFile(name)
-			if err != nil {
-				return err
-			}
-			if _, err := tx.Exec(string(script)); err != nil {
-				return fmt.Errorf("%s: %w", name, err)
+	return s.within(ctx, db, nil, func(tx Tx) error {
+		for _, migration := range scripts[version:] {
+			if _, err := tx.Exec(migration.Script); err != nil {
+				return fmt.Errorf("%s: %w", migration.Name, err)
 			}
 		}
-		_, err := tx.Exec(fmt.Sprintf(`PRAGMA user_version = %d`, len(names)))
+		_, err := tx.Exec(fmt.Sprintf(`PRAGMA user_version = %d`, len(scripts)))
 		return err
 	})
+}
+
+// lockIndex is for a change of journal mode, which SQLite's own waiting does not cover.
+func (s *Store) lockIndex(ctx context.Context) (unlock func(), err error) {
+	lock := flock.New(filepath.Join(s.home, "index.lock"))
+	_, err = lock.TryLockContext(ctx, 2*time.Millisecond)
+	return func() { _ = lock.Close() }, err
 }
 
 // version reads the store's version, and refuses one above latest.

@@ -32,7 +32,7 @@ func (tx Tx) RemoveRun(id string, cutoff time.Time) (files int, err error) {
 		return 0, err
 	}
 	for _, fileID := range held {
-		removed, err := tx.changed(`
+		removed, err := Changed(tx, `
 			DELETE FROM files WHERE id = $1 AND kind <> $2 AND created < $3
 			AND NOT EXISTS (SELECT 1 FROM file_holds WHERE file_id = $1)`, fileID, string(spec.FileTest), cutoff.UnixMicro())
 		if err != nil {
@@ -66,12 +66,15 @@ func (s *Store) Sweep(ctx context.Context) (freed int64, err error) {
 		for _, size := range sizes {
 			freed += size
 		}
+		if s.OnPostgres() {
+			return nil
+		}
 		// The pragma gives back one page for each row that is read from it.
 		_, err = Collect(tx, func(Row) (struct{}, error) { return struct{}{}, nil }, `PRAGMA incremental_vacuum`)
 		return err
 	})
-	if err != nil {
-		return 0, err
+	if err != nil || s.OnPostgres() {
+		return freed, err
 	}
 	// The file shrinks only at a checkpoint.
 	db, err := s.open(ctx)

@@ -75,7 +75,10 @@ func (tx Tx) EndRun(id string, status spec.RunStatus, cause *spec.Problem) (*spe
 	if err != nil {
 		return nil, err
 	}
-	_, err = tx.Exec(`UPDATE runs SET status = $1, run = $2 WHERE id = $3`, string(status), string(document), id)
+	ended, err := Changed(tx, `UPDATE runs SET status = $1, run = $2 WHERE id = $3 AND status = $4`, string(status), string(document), id, string(spec.Running))
+	if err == nil && !ended { // another writer was first
+		return tx.Run(id)
+	}
 	return run, err
 }
 

@@ -25,6 +25,8 @@ type Store struct {
 	db *sql.DB
 	// writer queues this process's writes, which SQLite would make poll.
 	writer chan struct{}
+	// shared is nil in a user's own store.
+	shared *shared
 }
 
 // New returns the store in home. Nothing is opened or created until it is used.
@@ -44,21 +46,36 @@ func (s *Store) Close() error {
 	}
 	db := s.db
 	s.db = nil
+	if s.shared != nil {
+		return errors.Join(s.shared.work.Close(), db.Close())
+	}
 	return db.Close()
 }
 
 // A Tx is a transaction, which ends with the context that began it.
-type Tx struct{ *sql.Tx }
+type Tx struct {
+	*sql.Tx
+	// IsShared is that of the store, for the wording of problems.
+	IsShared bool
+}
 
 // Read runs do on a consistent view of the store. Like [Store.Write], it
 // returns any error as a [*spec.Problem].
 func (s *Store) Read(ctx context.Context, do func(Tx) error) error {
-	return s.transact(ctx, &sql.TxOptions{ReadOnly: true}, do)
+	options := &sql.TxOptions{ReadOnly: true}
+	if s.OnPostgres() {
+		options.Isolation = sql.LevelRepeatableRead
+	}
+	return s.transact(ctx, options, do)
 }
 
 // Write runs do as the store's only writer, and commits unless do fails.
-// Inside do, use the Tx: a second Write would wait for the first.
+// Inside do, use the Tx: a second Write would wait for the first. On PostgreSQL
+// writers overlap, and do is run again if it collides with another.
 func (s *Store) Write(ctx context.Context, do func(Tx) error) error {
+	if s.shared != nil {
+		return s.outcome(ctx, s.writeShared(ctx, do))
+	}
 	select {
 	case s.writer <- struct{}{}:
 		defer func() { <-s.writer }()
@@ -71,21 +88,30 @@ func (s *Store) Write(ctx context.Context, do func(Tx) error) error {
 func (s *Store) transact(ctx context.Context, options *sql.TxOptions, do func(Tx) error) error {
 	db, err := s.open(ctx)
 	if err == nil {
-		err = transact(ctx, db, options, do)
+		err = s.within(ctx, db, options, do)
 	}
+	return s.outcome(ctx, err)
+}
+
+func (s *Store) outcome(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() != nil {
 		return spec.AsProblem(ctx.Err())
 	}
-	return Explain(s.indexPath(), err)
+	return s.Explain(err)
 }
 
-func transact(ctx context.Context, db *sql.DB, options *sql.TxOptions, do func(Tx) error) error {
+// A beginner is a database or one of its connections.
+type beginner interface {
+	BeginTx(context.Context, *sql.TxOptions) (*sql.Tx, error)
+}
+
+func (s *Store) within(ctx context.Context, db beginner, options *sql.TxOptions, do func(Tx) error) error {
 	tx, err := db.BeginTx(ctx, options)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	if err := do(Tx{tx}); err != nil {
+	if err := do(Tx{Tx: tx, IsShared: s.IsShared()}); err != nil {
 		return err
 	}
 	return tx.Commit()
@@ -93,12 +119,26 @@ func transact(ctx context.Context, db *sql.DB, options *sql.TxOptions, do func(T
 
 func (s *Store) indexPath() string { return filepath.Join(s.home, "index.db") }
 
-func (s *Store) open(ctx context.Context) (*sql.DB, error) {
+func (s *Store) open(ctx context.Context) (db *sql.DB, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.db != nil {
-		return s.db, nil
+	switch {
+	case s.db != nil:
+	case s.shared != nil:
+		s.db, err = s.openShared(ctx)
+	default:
+		if db, err = s.openIndex(); err != nil {
+			return nil, err
+		}
+		if err := s.migrate(ctx, db); err != nil {
+			return nil, errors.Join(err, db.Close())
+		}
+		s.db = db
 	}
+	return s.db, err
+}
+
+func (s *Store) openIndex() (*sql.DB, error) {
 	if s.home == "" {
 		return nil, spec.Problemf(spec.RuntimeMisconfigured, "There is no home folder to keep local runs and methods in.").
 			Next("Set PIPELAIN_HOME to a folder that you can write to.")
@@ -106,20 +146,13 @@ func (s *Store) open(ctx context.Context) (*sql.DB, error) {
 	if err := os.MkdirAll(s.home, 0o700); err != nil {
 		return nil, err
 	}
-	db, err := OpenSQLite(s.indexPath(), "synchronous(FULL)", "journal_size_limit(4194304)")
-	if err != nil {
-		return nil, err
-	}
-	if err := s.migrate(ctx, db); err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	s.db = db
-	return db, nil
+	return OpenSQLite(s.indexPath(), "synchronous(FULL)", "journal_size_limit(4194304)")
 }
 
 // A Querier is a database or a transaction.
 type Querier interface {
 	Query(query string, args ...any) (*sql.Rows, error)
+	Exec(query string, args ...any) (sql.Result, error)
 }
 
 // A Row is one row of a query's answer.

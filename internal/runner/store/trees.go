@@ -11,7 +11,7 @@ import (
 // holder releases it. A holder is any name of the caller's, such as a run id.
 func (tx Tx) HoldTree(holder string, tree *spec.Tree) (string, error) {
 	digest := tree.Digest()
-	added, err := tx.changed(`INSERT INTO trees (digest) VALUES ($1) ON CONFLICT DO NOTHING`, digest)
+	added, err := Changed(tx, `INSERT INTO trees (digest) VALUES ($1) ON CONFLICT DO NOTHING`, digest)
 	if err != nil {
 		return "", err
 	}

@@ -1,0 +1,120 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/pipelain/pipelain-mcp/internal/settings"
+)
+
+const (
+	mostConnections = 12
+	mostAttempts    = 5
+	connectTimeout  = 10 * time.Second
+)
+
+func openPostgres(url string, outages *atomic.Int64) (*sql.DB, error) {
+	config, err := pgx.ParseConfig(url)
+	if err != nil {
+		// The error is not quoted, since it may hold the password.
+		return nil, settings.Invalid(settings.DatabaseURL, "%s is not the address of a PostgreSQL database.", settings.DatabaseURL).
+			Next("Write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, or unset it to use SQLite.")
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	config.Tracer = outageCounter{outages}
+	db := sql.OpenDB(textSafe{stdlib.GetConnector(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		// A process that stalls inside a transaction must not keep its locks.
+		_, err := conn.Exec(ctx, `SET idle_in_transaction_session_timeout = '10s'`)
+		return err
+	}))})
+	db.SetMaxOpenConns(mostConnections)
+	db.SetMaxIdleConns(mostConnections)
+	return db, nil
+}
+
+// Text replaces what PostgreSQL's text cannot hold: NUL, and bytes that are not
+// UTF-8. Inputs and outputs are stored as JSON, which has neither.
+func Text(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+// A textSafe connector's connections pass every text through [Text].
+type textSafe struct{ driver.Connector }
+
+type textSafeConn struct{ *stdlib.Conn }
+
+func (t textSafe) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := t.Connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return textSafeConn{conn.(*stdlib.Conn)}, nil
+}
+
+func (textSafeConn) CheckNamedValue(argument *driver.NamedValue) error {
+	if text, ok := argument.Value.(string); ok {
+		argument.Value = Text(text)
+	}
+	return nil
+}
+
+func sqlState(err error) string {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return failure.Code
+	}
+	return ""
+}
+
+// collided reports a duplicate key, a deadlock or a row that went: another transaction was first.
+func collided(err error) bool {
+	return slices.Contains([]string{"23503", "23505", "40001", "40P01"}, sqlState(err))
+}
+
+// IsOutage reports whether err says that PostgreSQL was out of reach or could not serve just then.
+func IsOutage(err error) bool {
+	if state := sqlState(err); state != "" {
+		return slices.Contains([]string{"08", "25", "40", "53", "57", "58"}, state[:2]) && state != "25P02"
+	}
+	_, unreachable := errors.AsType[*pgconn.ConnectError](err)
+	_, broken := errors.AsType[*net.OpError](err)
+	return unreachable || broken || errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
+}
+
+// An outageCounter sees every call to PostgreSQL, whoever then swallows or rewords its error.
+type outageCounter struct{ count *atomic.Int64 }
+
+func (c outageCounter) note(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil && IsOutage(err) {
+		c.count.Add(1)
+	}
+}
+
+func (outageCounter) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
+	return ctx
+}
+
+func (c outageCounter) TraceQueryEnd(ctx context.Context, _ *pgx.Conn, data pgx.TraceQueryEndData) {
+	c.note(ctx, data.Err)
+}
+
+func (outageCounter) TraceConnectStart(ctx context.Context, _ pgx.TraceConnectStartData) context.Context {
+	return ctx
+}
+
+func (c outageCounter) TraceConnectEnd(ctx context.Context, data pgx.TraceConnectEndData) {
+	c.note(ctx, data.Err)
+}
