@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -32,6 +33,9 @@ func (r *Runner) resolve(ctx context.Context, method spec.Method) (s source, err
 		err = spec.Problemf(spec.RequestInvalid, "Name the method in exactly one way: by its files, its address or its id.")
 	case method.Tree != nil:
 		err = catalog.CheckTree(method.Tree)
+		for _, tree := range method.Dependencies {
+			err = cmp.Or(err, catalog.CheckTree(tree))
+		}
 	case method.Ref != "":
 		s.method.Tree, s.provenance, err = gitref.Fetch(ctx, r.venue.gitEnv(), method.Ref)
 	default:
