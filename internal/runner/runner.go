@@ -60,12 +60,12 @@ var _ interface {
 // must call [Runner.Work] when its only argument is [WorkCommand].
 func New(options Options) *Runner {
 	home, _ := options.Env.Home() // without one, the store says so when it is used
-	r := newRunner(options, store.New(home))
+	r := assemble(options, store.New(home))
 	r.venue = processes{r}
 	return r
 }
 
-func newRunner(options Options, s *store.Store) *Runner {
+func assemble(options Options, s *store.Store) *Runner {
 	r := &Runner{env: options.Env, analyzer: options.Kinds, relay: options.Relay, server: options.Server, store: s}
 	r.Catalog = catalog.New(s, r.Validate)
 	return r

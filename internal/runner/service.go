@@ -56,7 +56,7 @@ func OpenService(ctx context.Context, options ServiceOptions) (*Service, error) 
 		return nil, err
 	}
 	shared := store.NewShared(home, options.Env.Get(settings.DatabaseURL), store.Migration{Name: "journal/001", Script: journal.Schema})
-	s := &Service{Runner: newRunner(Options{Env: options.Env, Kinds: options.Kinds}, shared), options: options, watchers: map[string][]chan struct{}{}}
+	s := &Service{Runner: assemble(Options{Env: options.Env, Kinds: options.Kinds}, shared), options: options, watchers: map[string][]chan struct{}{}}
 	s.venue = s
 	s.db, err = shared.Work(ctx)
 	return s, err
