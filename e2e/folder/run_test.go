@@ -157,7 +157,7 @@ steps:
 	seen = nil
 	b.ok("run", "--model", "anthropic/claude-sonnet-5-5")
 	b.Write(files{"pipeline.yaml": "model: {provider: openai, name: m, base_url: '${URL}', api_key: '${OPENAI_API_KEY}'}\n" + oneStep})
-	b.fails("OPENAI_API_KEY is not set in the pipeline's .env", "run")
+	b.fails("OPENAI_API_KEY is not set in the method's .env", "run")
 	assert.Empty(t, seen)
 }
 

@@ -27,11 +27,11 @@ func (r *pass) askFirst(s *step) error {
 	if s.human == nil {
 		return nil
 	}
-	prompt, err := r.variables.expand(s.human.prompt)
+	prompt, err := r.variables.Expand(s.human.prompt)
 	if err != nil {
 		return err
 	}
-	prompt = cmp.Or(strings.TrimSpace(r.variables.redact(prompt)), "The step "+s.id+" needs your input.")
+	prompt = cmp.Or(strings.TrimSpace(r.variables.Redact(prompt)), "The step "+s.id+" needs your input.")
 	r.state = r.state.without(humanKey) // an earlier answer is not this one
 	var answer string
 	switch {
@@ -71,7 +71,7 @@ func (r *pass) askByFile(s *step, prompt string) (string, error) {
 		written, err := chore(r.flow, s.id+"/decision", func(context.Context) (*string, error) {
 			data, err := r.desk.output.ReadFile(decision, 1<<20)
 			if text, notText := textfile.Decode(data); notText == nil && (err == nil || errors.Is(err, fs.ErrNotExist)) {
-				return new(r.variables.redact(text)), nil
+				return new(r.variables.Redact(text)), nil
 			}
 			return nil, nil
 		})
@@ -92,12 +92,12 @@ func (r *pass) askByTool(s *step, prompt string) (string, error) {
 	tool := toolNamed(r.toolsAt(s.id), s.human.tool.Text())
 	return chore(r.flow, s.id+"/ask", func(ctx context.Context) (string, error) {
 		printed, err := r.desk.call(ctx, *tool, marshal(map[string]string{"prompt": prompt}))
-		reply := gjson.Parse(r.variables.redact(printed))
+		reply := gjson.Parse(r.variables.Redact(printed))
 		if refusal := reply.Get("error"); err == nil && refusal.Type != gjson.Null {
 			err = errors.New(refusal.String())
 		}
 		if err != nil {
-			return "", spec.Problemf(spec.PipeFunctionRaised, "The tool %s brought no answer: %s", tool.Name, r.variables.redact(err.Error())).Next("Correct the tool, and run again from %s.", s.id)
+			return "", spec.Problemf(spec.PipeFunctionRaised, "The tool %s brought no answer: %s", tool.Name, r.variables.Redact(err.Error())).Next("Correct the tool, and run again from %s.", s.id)
 		}
 		return cmp.Or(reply.Get("response").Raw, reply.Get("result").Raw, reply.Raw), nil
 	})

@@ -13,6 +13,7 @@ import (
 	"github.com/pipelain/pipelain-mcp/internal/droptool"
 	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/netguard"
+	"github.com/pipelain/pipelain-mcp/internal/ownenv"
 	"github.com/pipelain/pipelain-mcp/internal/settings"
 	"github.com/pipelain/pipelain-mcp/internal/trust"
 	"github.com/pipelain/pipelain-mcp/secrets/keystore"
@@ -40,7 +41,7 @@ type program struct {
 	trust trust.Store
 	// folder is empty for a pipeline that was not read from this machine's disk.
 	folder    string
-	variables *variables
+	variables *ownenv.Variables
 	// unreadable is why there are no variables.
 	unreadable error
 
@@ -119,6 +120,6 @@ func (p *program) shed(dir string) *droptool.Shed {
 	}
 	return &droptool.Shed{
 		Env: p.env, Tree: p.tree, Specs: p.allTools(), Owner: owner, Dir: dir,
-		Variables: func(tool droptool.Spec) []string { return p.variables.environ(p.tree, tool) },
+		Variables: func(tool droptool.Spec) []string { return p.variables.Environ(p.tree, tool) },
 	}
 }

@@ -4,17 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"net"
-	"net/netip"
-	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/pipelain/pipelain-mcp/internal/deck"
 	"github.com/pipelain/pipelain-mcp/internal/kind"
-	"github.com/pipelain/pipelain-mcp/internal/netguard"
-	"github.com/pipelain/pipelain-mcp/internal/trust"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -60,10 +53,10 @@ func (p *program) refs(user *deck.Deck, block *modelBlock) (refs []deck.Ref, err
 
 // ref returns a block's model: with its own key or address if it has either, and otherwise by the user's settings.
 func (p *program) ref(user *deck.Deck, block *modelBlock) (deck.Ref, error) {
-	provider, noProvider := p.variables.expand(block.provider)
-	name, noName := p.variables.expand(block.name)
-	address, noAddress := p.variables.expand(block.url)
-	key, noKey := p.variables.expand(block.key)
+	provider, noProvider := p.variables.Expand(block.provider)
+	name, noName := p.variables.Expand(block.name)
+	address, noAddress := p.variables.Expand(block.url)
+	key, noKey := p.variables.Expand(block.key)
 	if provider = strings.ToLower(provider); provider == "google" {
 		provider = "gemini"
 	}
@@ -80,7 +73,7 @@ func (p *program) ref(user *deck.Deck, block *modelBlock) (deck.Ref, error) {
 			Next("For any other chat-completions server, give its base_url.")
 	}
 	if variable != "" && (block.key == nil || block.key.Text() == "${"+variable+"}") {
-		key, noKey = p.variables.get(variable), nil
+		key, noKey = p.variables.Get(variable), nil
 	}
 	if noKey != nil {
 		return ref, noKey
@@ -111,8 +104,8 @@ func (p *program) overridden(models *deck.Choice, block *modelBlock) deck.Ref {
 			return own
 		}
 	}
-	if endpoint, variable, _ := deck.Locate(provider, ""); variable != "" && p.variables.get(variable) != "" {
-		ref.Own = &deck.Target{Endpoint: endpoint, Model: name, Access: &deck.Access{Key: p.variables.get(variable)}}
+	if endpoint, variable, _ := deck.Locate(provider, ""); variable != "" && p.variables.Get(variable) != "" {
+		ref.Own = &deck.Target{Endpoint: endpoint, Model: name, Access: &deck.Access{Key: p.variables.Get(variable)}}
 	}
 	return ref
 }
@@ -120,15 +113,11 @@ func (p *program) overridden(models *deck.Choice, block *modelBlock) deck.Ref {
 // checkAddresses refuses before the run a private address that the guard would refuse during it.
 func (p *program) checkAddresses(ctx context.Context, route deck.Route) error {
 	for _, target := range route.Targets {
-		address, err := url.Parse(target.URL)
-		if err != nil || target.Access == nil || target.Access.Transport == nil || p.trust.Host(netguard.HostPort(address)) {
+		if target.Access == nil || target.Access.Transport == nil {
 			continue
 		}
-		if _, err := netip.ParseAddr(address.Hostname()); err != nil && address.Hostname() != "localhost" {
-			continue // a name is judged when it is dialled
-		}
-		if found, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", address.Hostname()); len(found) > 0 && !netguard.Public(found[0]) {
-			return trust.HostRefused(&netguard.RefusedError{HostPort: netguard.HostPort(address), Addr: found[0].Unmap()})
+		if err := p.trust.CheckURL(ctx, target.URL); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -142,11 +131,9 @@ func (p *program) warnOfSettings(user *deck.Deck, saved []string) {
 		}
 	}
 	note(p.unreadable)
-	for _, name := range slices.Sorted(maps.Keys(p.variables.values)) {
-		if loadsCode(name) {
-			note(spec.Problemf(spec.ClientNotConfigured, "%s in .env is not given to tools, since it could change which code runs.", name).
-				At(spec.Location{File: ".env", Line: 1, Column: 1}).Next("Set it in the tool's own script."))
-		}
+	for _, name := range p.variables.Withheld() {
+		note(spec.Problemf(spec.ClientNotConfigured, "%s in .env is not given to tools, since it could change which code runs.", name).
+			At(spec.Location{File: ".env", Line: 1, Column: 1}).Next("Set it in the tool's own script."))
 	}
 	choice := user.Choose(saved, "")
 	for _, s := range p.steps {
@@ -162,7 +149,7 @@ func (p *program) warnOfSettings(user *deck.Deck, saved []string) {
 			}
 		}
 		if s.human != nil {
-			_, err := p.variables.expand(s.human.prompt)
+			_, err := p.variables.Expand(s.human.prompt)
 			note(err)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/pipelain/pipelain-mcp/internal/droptool"
 	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/nearest"
+	"github.com/pipelain/pipelain-mcp/internal/ownenv"
 	"github.com/pipelain/pipelain-mcp/internal/yamlfile"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -173,7 +174,7 @@ func (p *pipeline) readModel(node *yamlfile.Node, more ...string) *modelBlock {
 	}
 	block := &modelBlock{provider: node.Need("provider"), name: node.Need("name"), key: node.Get("api_key"), url: node.Get("base_url")}
 	for _, value := range []*yamlfile.Node{block.provider, block.name, block.key, block.url} {
-		checkVariables(value)
+		ownenv.Check(value)
 	}
 	if pricing := p.only(node.Get("pricing"), "input_per_million", "output_per_million", "currency"); pricing != nil {
 		block.price = &llm.Price{Input: pricing.Get("input_per_million").Float(0, 0, 1e6), Output: pricing.Get("output_per_million").Float(0, 0, 1e6)}
@@ -197,7 +198,7 @@ func (p *pipeline) readStep(node *yamlfile.Node, defaults options) {
 	}
 	if asked := p.only(node.Get("human_input"), "mode", "prompt", "tool"); node.Key("human_input") != nil {
 		s.human = &human{mode: asked.Get("mode").Choice("console", "console", "file", "tool"), prompt: asked.Get("prompt")}
-		if checkVariables(s.human.prompt); s.human.mode == "tool" {
+		if ownenv.Check(s.human.prompt); s.human.mode == "tool" {
 			s.human.tool = asked.Need("tool")
 		}
 	}

@@ -83,7 +83,7 @@ func (p *program) checkReady(ctx context.Context, host kind.FolderHost, t *task)
 			err = p.checkAddresses(ctx, route)
 		}
 		if err == nil && s.human != nil {
-			_, err = p.variables.expand(s.human.prompt)
+			_, err = p.variables.Expand(s.human.prompt)
 		}
 		if err != nil {
 			return err

@@ -68,7 +68,7 @@ func (r *pass) keepFiles(ctx context.Context) (files []outputFile, err error) {
 				return err
 			}
 			file := outputFile{Filename: name}
-			if data, err := confine.Read(root, name, room); err == nil && len(files) < maxKeptFiles && r.variables.redact(string(data)) == string(data) {
+			if data, err := confine.Read(root, name, room); err == nil && len(files) < maxKeptFiles && r.variables.Redact(string(data)) == string(data) {
 				room -= int64(len(data))
 				file.MediaType, _, _ = strings.Cut(cmp.Or(mime.TypeByExtension(path.Ext(name)), http.DetectContentType(data)), ";")
 				if file.URL, err = r.host.WriteFile(ctx, kind.File{Name: path.Base(name), MediaType: file.MediaType, Data: data}); err != nil {
@@ -106,7 +106,7 @@ func (r *pass) fail(s *step, cause error) error {
 	if !ok {
 		return cause
 	}
-	problem.Detail = r.variables.redact(problem.Detail)
+	problem.Detail = r.variables.Redact(problem.Detail)
 	err := r.save("report", func() error {
 		r.desk.log("error", s.id, "error", quote(problem.Detail))
 		known := indent(r.state.object()) + "\n"

@@ -184,7 +184,7 @@ func (r *pass) savedState() (string, error) {
 	if was := gjson.Get(text, metaKey+".pipeline_version").String(); was != "" && was != r.version {
 		r.desk.log("warning", "", "warning", quote(fmt.Sprintf("The saved state is from version %s of the pipeline, which is now %s.", was, r.version)))
 	}
-	return r.variables.redact(text), nil
+	return r.variables.Redact(text), nil
 }
 
 // visit carries out a step once, and returns the id of the next, or "".

@@ -192,7 +192,7 @@ func (t *talk) log(e event.Event) {
 	}
 	text := e.Text
 	if e.Err != nil {
-		text = t.variables.redact(e.Err.Error())
+		text = t.variables.Redact(e.Err.Error())
 	}
 	value := quote(text)
 	if json.Valid([]byte(text)) {

@@ -95,9 +95,9 @@ func (t *talk) tool(name, description string, schema json.RawMessage, run tools.
 	made, _ := tools.Raw(name, description, schema, func(ctx context.Context, arguments json.RawMessage) (string, error) { // the schemas have been checked
 		result, err := run(ctx, arguments)
 		if err != nil {
-			return "", errors.New(`{"ok":false,"error":` + quote(t.variables.redact(err.Error())) + `}`)
+			return "", errors.New(`{"ok":false,"error":` + quote(t.variables.Redact(err.Error())) + `}`)
 		}
-		return t.variables.redact(result), nil
+		return t.variables.Redact(result), nil
 	})
 	return made
 }

@@ -113,7 +113,7 @@ func (t *talk) runScript(ctx context.Context, arguments gjson.Result) (string, e
 	stdout, stderr := &subprocess.Tail{Size: tools.MaxResult}, &subprocess.Tail{Size: tools.MaxResult / 10}
 	cmd := shellCommand(ctx, arguments.Get("command").Str)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = filepath.Join(stage, filepath.FromSlash(dir)), stdout, stderr
-	cmd.Env = append(t.desk.shed.Environ(), t.variables.environ(t.tree, droptool.Spec{})...)
+	cmd.Env = append(t.desk.shed.Environ(), t.variables.Environ(t.tree, droptool.Spec{})...)
 	if err := subprocess.Run(cmd); err != nil && ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	} else if cmd.ProcessState == nil {

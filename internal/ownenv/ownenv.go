@@ -127,9 +127,24 @@ func (v *Variables) Environ(tree *spec.Tree, tool droptool.Spec) (env []string) 
 		return r != '_' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z')
 	})
 	for name, value := range v.values {
+		if loadsCode(name) {
+			continue
+		}
 		if !v.secret[name] || slices.ContainsFunc(words, func(word []byte) bool { return string(word) == name }) {
 			env = append(env, name+"="+value)
 		}
 	}
 	return env
+}
+
+// Withheld returns the sorted names of the variables that no tool is given, since they can change which code it runs.
+func (v *Variables) Withheld() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.values)), func(name string) bool { return !loadsCode(name) })
+}
+
+// loadsCode reports whether a variable can change which code a script runs. Trust does not cover .env, so it may not set one.
+func loadsCode(name string) bool {
+	name = strings.ToUpper(name)
+	return slices.Contains(strings.Fields("PATH PATHEXT COMSPEC HOME SHELL SHELLOPTS BASHOPTS PS4 IFS CDPATH ZDOTDIR NODE_OPTIONS NODE_PATH RUBYOPT RUBYLIB JAVA_TOOL_OPTIONS GCONV_PATH OPENSSL_CONF"), name) ||
+		slices.ContainsFunc(strings.Fields("LD_ DYLD_ BASH_ PYTHON PERL5 GIT_CONFIG GIT_SSH GIT_EXEC XDG_ NPM_CONFIG_ PIP_"), func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
