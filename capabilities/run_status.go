@@ -127,6 +127,12 @@ func (w *Workshop) await(ctx context.Context, runner spec.Runner, id string, sec
 		run, err := runner.Status(ctx, id, max(slice, 0))
 		// A runner that answers early with a degradation has nothing to wait for: the run is stalled.
 		if err != nil || ctx.Err() != nil || run.Status.IsTerminal() || run.Question != nil || slice < interval || (run.Degradation != nil && time.Since(began) < slice) {
+			// A terminal, whose waits have no bound, shows the last steps too.
+			if err == nil && w.Bounds.Wait == 0 {
+				if progress := progressOf(ctx, runner, id); progress != nil {
+					w.Watch(progress)
+				}
+			}
 			return run, err
 		}
 		began = time.Now()

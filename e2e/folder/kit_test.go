@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -108,6 +109,16 @@ func (b *bench) read(name string) string {
 }
 
 func (b *bench) state(path string) gjson.Result { return gjson.Get(b.read("output/state.json"), path) }
+
+// kill ends the run's process, whose id one of its tools has written in a file.
+func (b *bench) kill(file string) {
+	b.t.Helper()
+	pid, err := strconv.Atoi(strings.TrimSpace(b.read(file)))
+	require.NoError(b.t, err)
+	process, err := os.FindProcess(pid)
+	require.NoError(b.t, err)
+	require.NoError(b.t, process.Kill())
+}
 
 // last is the latest request to the model.
 func (b *bench) last() turn {

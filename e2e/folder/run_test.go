@@ -75,9 +75,7 @@ func TestAKilledRunGoesOnFromItsLastCall(t *testing.T) {
 	id := strings.TrimSpace(b.ok("run", "--detach").Stdout)
 	<-reached
 	b.fails("in use by run "+id, "run")
-	process, err := os.FindProcess(int(gjson.Parse(b.read("output/calls.txt")).Int()))
-	require.NoError(t, err)
-	require.NoError(t, process.Kill())
+	b.kill("output/calls.txt")
 
 	b.ok("runs", id, "--wait")
 	assert.Len(t, b.model.Requests(), 4, "only the call in flight is repeated")
@@ -243,7 +241,7 @@ func TestTheDocumentExample(t *testing.T) {
 		return inOrder(call("write_file", fmt.Sprintf(`{"path":"output/index.md","content":%q}`, t.system())))(t)
 	})
 	b.Copy("docs", testkit.Root(t, "examples", "document-index"))
-	b.ok("run", "docs", "--watch")
+	assert.Regexp(t, `(?s)step-01-digest.*sub-01-summarise.*read_file.*step-02-index`, b.ok("run", "docs", "--watch").Stderr)
 	assert.Regexp(t, `(?s)Mill Lane.*second lathe`, b.read("docs/output/index.md"))
 }
 
@@ -258,4 +256,24 @@ func TestTheHookChecksAPipelineAndLeavesAnotherToolsAlone(t *testing.T) {
 	assert.Contains(t, edited("pipeline.yaml"), "tool.json:1:1")
 	assert.Contains(t, edited("tools/t/tool.json"), "tool.json:1:1")
 	assert.Empty(t, edited("../other/pipeline.yaml"))
+}
+
+func TestAnInterruptedRunLeavesTheOutputOfALaterOneAlone(t *testing.T) {
+	needsShell(t)
+	reached := make(chan struct{})
+	b := newBench(t, tool("tools", "pid", "echo $PPID > output/pid"), func(t turn) reply {
+		if t.round() == 1 && strings.Contains(t.cue(), "first") {
+			close(reached)
+			<-t.ctx.Done()
+		}
+		return inOrder(call("pid", "{}"))(t)
+	})
+	b.ok("trust", ".")
+	id := strings.TrimSpace(b.ok("run", "--detach", "--input", "first").Stdout)
+	<-reached
+	b.kill("output/pid")
+	require.Eventually(t, func() bool { return b.Run("run").ExitCode == 0 }, time.Minute, 50*time.Millisecond)
+	state := b.read("output/state.json")
+	b.fails("took over", "runs", id, "--wait")
+	assert.Equal(t, state, b.read("output/state.json"))
 }

@@ -123,8 +123,7 @@ func (t *talk) errand(arguments gjson.Result) (*errand, error) {
 	if given := arguments.Get("context"); len(given.Map()) > 0 {
 		e.System = joinParts(e.System, "## Context\n\n"+shown(given))
 	}
-	t.tasks++
-	e.Path, e.Depth, e.Limit = t.Path+"/task_"+strconv.Itoa(t.tasks), t.Depth+1, t.flow.left()
+	e.Path, e.Depth, e.Limit = t.below(), t.Depth+1, t.flow.left()
 	e.Limit.Time = min(e.Limit.Time, t.taskTime)
 	return e, nil
 }

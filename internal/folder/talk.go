@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -49,9 +50,9 @@ type talk struct {
 
 	// prepared is the result of the call that [talk.handle] is about to record.
 	prepared func() (string, error)
-	// tasks counts those dispatched, and slugs their folders.
-	tasks int
-	slugs map[string]bool
+	// children counts its tool calls and tasks, and slugs holds the tasks' folders.
+	children int
+	slugs    map[string]bool
 }
 
 func (p *program) newTalk(f flow.Flow, host kind.FolderHost, d *desk, at seat) (*talk, error) {
@@ -132,28 +133,45 @@ func (t *talk) handle(calls []*tools.Call) error {
 	own := t.toolsAt(t.Dir)
 	var dispatched []*tools.Call
 	for _, call := range calls {
-		var err error
-		switch arguments := gjson.ParseBytes(call.Arguments); {
-		case toolNamed(own, call.Name) != nil:
-			err = call.Run()
-		case call.Name == "dispatch_task":
+		dropIn := toolNamed(own, call.Name) != nil
+		if call.Name == "dispatch_task" && !dropIn {
 			dispatched = append(dispatched, call)
-		case call.Name == "write_state":
-			err = t.writeState(call, arguments.Get("key").Str, json.RawMessage(arguments.Get("value").Raw))
-		case call.Name == "ask_human":
-			err = t.askHuman(call, arguments)
-		case call.Name == "cancel_pipeline":
-			err = spec.Problemf(spec.RunCancelled, "The pipeline cancelled itself in %s: %s", t.Dir, arguments.Get("reason").Str).Next("Deal with the reason, and run it again.")
-		case call.Name == shellTool && t.desk.Untrusted != nil:
-			err = new(*t.desk.Untrusted)
-		default:
-			err = call.Run()
+			continue
 		}
+		at := spec.Invocation{Path: t.below(), PipeCode: call.Name, PipeRef: "tool." + call.Name, PipeType: "Tool"}
+		report(t.host, at, nil, nil)
+		err := t.carryOut(call, dropIn)
+		ended := err
+		if result := call.Result(); err == nil && result.Failed {
+			ended = spec.Problemf(spec.PipeFunctionRaised, "%.1000s", gjson.Get(result.Content, "error").Str).Next("The model was told, and went on.")
+		}
+		report(t.host, at, marshal(map[string]string{"arguments": fmt.Sprintf("%.2000s", call.Arguments), "result": fmt.Sprintf("%.2000s", call.Result().Content)}), ended)
 		if err != nil {
 			return err
 		}
 	}
 	return t.dispatch(dispatched)
+}
+
+// below returns the path of the conversation's next tool call or task.
+func (t *talk) below() string {
+	t.children++
+	return t.Path + "/call_" + strconv.Itoa(t.children)
+}
+
+func (t *talk) carryOut(call *tools.Call, dropIn bool) error {
+	switch arguments := gjson.ParseBytes(call.Arguments); {
+	case dropIn:
+	case call.Name == "write_state":
+		return t.writeState(call, arguments.Get("key").Str, json.RawMessage(arguments.Get("value").Raw))
+	case call.Name == "ask_human":
+		return t.askHuman(call, arguments)
+	case call.Name == "cancel_pipeline":
+		return spec.Problemf(spec.RunCancelled, "The pipeline cancelled itself in %s: %s", t.Dir, arguments.Get("reason").Str).Next("Deal with the reason, and run it again.")
+	case call.Name == shellTool && t.desk.Untrusted != nil:
+		return new(*t.desk.Untrusted)
+	}
+	return call.Run()
 }
 
 // record gives a call its result as a step of the flow, so that it is logged once.
