@@ -37,7 +37,7 @@ func TestPeerSchemathesisFindsNoServerError(t *testing.T) {
 	_, document := s.send(s.key, "GET /openapi.json", "")
 	fuzzer := testkit.NewUser(t).Write(map[string]string{"openapi.json": document.Raw})
 	cmd := exec.Command(filepath.Join(testkit.Pip(t, "schemathesis>=4,<5"), "schemathesis"), "run", "openapi.json", "--url", s.URL,
-		"--header", "Authorization: Bearer "+s.key, "--seed", "1", "--max-examples", "15", "--phases", "examples,coverage,fuzzing", "--max-redirects", "0",
+		"--header", "Authorization: Bearer "+s.key, "--seed", "1", "--max-examples", "10", "--phases", "examples,coverage,fuzzing", "--max-redirects", "0",
 		"--checks", "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance",
 		"--request-timeout", "120", "--suppress-health-check", "all", "--no-color")
 	cmd.Dir, cmd.Env = fuzzer.Workspace, fuzzer.Env

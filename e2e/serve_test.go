@@ -27,6 +27,8 @@ func testServe(t *testing.T, newOperator func(testing.TB) *testkit.User) {
 	t.Run("keys", func(t *testing.T) { testServeKeys(t, newTeam(t, newOperator(t))) })
 	t.Run("bad requests", func(t *testing.T) { testServeBadRequests(t, newTeam(t, newOperator(t))) })
 	t.Run("delete and prune", func(t *testing.T) { testServeRemoval(t, newTeam(t, newOperator(t))) })
+	t.Run("a conversation", func(t *testing.T) { testServeConversation(t, newOperator(t)) })
+	t.Run("a person and trusted code", func(t *testing.T) { testServePipeline(t, newOperator(t)) })
 
 	t.Run("a batch, its cap and its reuse", func(t *testing.T) {
 		model := newGate(t, "nothing")

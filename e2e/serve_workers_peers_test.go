@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -144,10 +145,14 @@ template = "$baton"
 
 func TestPeerAThousandRunsOutlastKillsAPauseAndARestart(t *testing.T) {
 	const runs, slots = 1000, 8
-	var calls atomic.Int64
+	var calls, held atomic.Int64
+	var holding sync.RWMutex
 	model := testkit.ScriptedModel(t, func(ctx context.Context, request testkit.ModelRequest) testkit.ModelReply {
 		calls.Add(1)
-		time.Sleep(20 * time.Millisecond)
+		held.Add(1)
+		holding.RLock()
+		defer holding.RUnlock()
+		held.Add(-1)
 		return testkit.Echo(ctx, request)
 	})
 	postgres := testkit.StartPostgres(t)
@@ -183,24 +188,23 @@ func TestPeerAThousandRunsOutlastKillsAPauseAndARestart(t *testing.T) {
 			return nil
 		})
 	}
-	after := func(count int64) {
-		require.Eventually(t, func() bool { return calls.Load() >= count }, servePatience, 5*time.Millisecond)
+	// Each fault comes after so many calls, while the model holds one for every slot of the workers that are awake.
+	strike := func(after int64, awake int, fault func()) {
+		require.Eventually(t, func() bool { return calls.Load() >= after }, servePatience, 5*time.Millisecond)
+		holding.Lock()
+		defer holding.Unlock()
+		require.Eventually(t, func() bool { return held.Load() >= int64(awake*slots) }, servePatience, 5*time.Millisecond)
+		fault()
 	}
-	after(300)
-	workers[0].Kill()
+	strike(300, 3, workers[0].Kill)
 	worker()
-	after(700)
-	c.Kill()
+	strike(700, 3, c.Kill)
 	c.restart("--concurrency", "0")
-	after(1100)
-	require.NoError(t, workers[1].Process.Signal(syscall.SIGSTOP))
-	after(1500)
-	postgres.Crash()
-	after(1900)
-	workers[2].Kill()
+	strike(1100, 3, func() { require.NoError(t, workers[1].Process.Signal(syscall.SIGSTOP)) })
+	strike(1500, 2, postgres.Crash)
+	strike(1900, 2, workers[2].Kill)
 	worker()
-	after(2400)
-	require.NoError(t, workers[1].Process.Signal(syscall.SIGCONT))
+	strike(2400, 2, func() { require.NoError(t, workers[1].Process.Signal(syscall.SIGCONT)) })
 	require.NoError(t, clients.Wait())
 
 	for i, runID := range runIDs {

@@ -69,7 +69,7 @@ func (p *program) Plan(ctx context.Context, lent kind.Host, pipe string, inputs 
 		}
 	}
 	root, err := json.Marshal(t)
-	return &kind.Plan{PipeRef: p.entry(), Task: root, MinCalls: 1}, err
+	return &kind.Plan{PipeRef: p.entry(), Task: root, MinCalls: 1, OnDisk: true}, err
 }
 
 // checkReady refuses a run that lacks a variable, a model, trust or its output folder.

@@ -43,6 +43,8 @@ type Plan struct {
 	Task json.RawMessage
 	// MinCalls is the least number of model calls that the run makes if it completes.
 	MinCalls int
+	// OnDisk means that the run keeps files in its [Workplace], so that it cannot move to another machine.
+	OnDisk bool
 }
 
 // A Result is what a completed run gives.

@@ -33,7 +33,7 @@ type order struct {
 	Work  string `json:"work,omitempty"`
 	Reuse reuse  `json:"reuse,omitzero"`
 
-	// OnDisk is set for a run that needs its workplace.
+	// OnDisk is that of the [kind.Plan].
 	OnDisk bool `json:"on_disk,omitempty"`
 
 	// Origin is the server of a relayed run, which is asked for Ref if there is no tree.

@@ -161,7 +161,7 @@ func (r *Runner) planWith(ctx context.Context, req spec.StartRequest, planTasks 
 	if _, err := checksOf(s.method, program, plan.PipeRef); err != nil {
 		return nil, err
 	}
-	d.order.Pipe, d.order.Task = plan.PipeRef, plan.Task
+	d.order.Pipe, d.order.Task, d.order.OnDisk = plan.PipeRef, plan.Task, plan.OnDisk
 	d.run = spec.Run{
 		ID:       r.venue.newRunID(),
 		PipeCode: plan.PipeRef[strings.LastIndexByte(plan.PipeRef, '.')+1:],

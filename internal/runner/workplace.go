@@ -13,13 +13,6 @@ func (h *host) Workplace() kind.Workplace {
 	return kind.Workplace{Models: h.order.Models, Shared: h.order.Each != nil}
 }
 
-func (h *planningHost) Workplace() kind.Workplace {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.order.OnDisk = true
-	return h.host.Workplace()
-}
-
 func (h *runningHost) Workplace() kind.Workplace {
 	place := h.host.Workplace()
 	place.RunID, place.Scratch = h.run.ID, filepath.Join(string(h.runner.dir(h.run.ID)), "work")

@@ -34,7 +34,8 @@ type Runs interface {
 	Ended(runID string)
 }
 
-// Add queues a run's root task. A run that works on a disk stays with the workers that have its first worker's.
+// Add queues a run's root task. A run that works on a disk stays in one
+// worker at a time, and moves only to another that has the same disk.
 func Add(tx store.Tx, runID string, task json.RawMessage, onDisk bool) error {
 	disk := ""
 	if onDisk {

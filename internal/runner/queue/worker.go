@@ -215,7 +215,8 @@ func (w *Worker) claim(ctx context.Context) (int, error) {
 		c := &claim{Worker: w}
 		return c, row.Scan(&c.strand, &c.number, &c.runID, &c.losses, &c.task)
 	}, `WITH next AS MATERIALIZED (
-			SELECT id FROM strands WHERE owner IS NULL AND outcome IS NULL AND disk IN ('', '?', $4) AND NOT (run_id `+fmt.Sprintf(w.sql.Among, "$2")+`)
+			SELECT id FROM strands s WHERE owner IS NULL AND outcome IS NULL AND NOT (run_id `+fmt.Sprintf(w.sql.Among, "$2")+`)
+			AND (disk = '' OR id = run_id AND disk IN ('?', $4) OR EXISTS (SELECT 1 FROM strands root WHERE root.id = s.run_id AND root.owner = $1))
 			ORDER BY run_queued, queued LIMIT $3 `+w.sql.Claim+`)
 		UPDATE strands SET owner = $1, claims = claims + 1, disk = CASE disk WHEN '?' THEN $4 ELSE disk END WHERE id IN (SELECT id FROM next)
 		RETURNING id, claims, run_id, losses, task`, w.id, list(full), room, w.Disk)
