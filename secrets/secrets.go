@@ -23,7 +23,7 @@ type Finding struct {
 	Kind string
 	// Line counts from 1. It is 0 where the whole file is at fault.
 	Line int
-	// Part is the member of an Office file that holds it, in which Line counts.
+	// Part is the member of an Office file or a PDF that holds it, in which Line counts.
 	Part string
 }
 
@@ -50,6 +50,11 @@ func scanFile(name string, data []byte, budget *archiveBudget) []Finding {
 	}
 	if isZip(data) {
 		if findings := scanArchive(data, budget); len(findings) > 0 {
+			return findings
+		}
+	}
+	if isPDF(data) {
+		if findings := scanPDF(data, budget); len(findings) > 0 {
 			return findings
 		}
 	}
