@@ -56,8 +56,12 @@ func ellipsis(text string, limit int) string {
 // errorsOmitted is the member of a trimmed problem that counts the findings left out.
 const errorsOmitted = "errors_omitted"
 
-// findingsRoom keeps an error under the 8,000 characters that every host shows.
-const findingsRoom = 3250
+const (
+	// problemRoom is for a problem's sentences and findings. It keeps an error under the 8,000 characters that every host shows.
+	problemRoom = 6500
+	// maxProblemEntries is the most findings in a problem, suggestions in a finding, and params in either.
+	maxProblemEntries = 20
+)
 
 // trimProblem returns a copy of a problem that is small enough for a host to show whole.
 func (w *Workshop) trimProblem(problem *spec.Problem) *spec.Problem {
@@ -67,14 +71,18 @@ func (w *Workshop) trimProblem(problem *spec.Problem) *spec.Problem {
 	trimmed := *problem
 	trimmed.Title = ellipsis(problem.Title, 300)
 	trimmed.Detail = ellipsis(problem.Detail, 2000)
-	trimmed.Message = ellipsis(problem.Message, 800)
-	trimmed.NextStep.Detail = ellipsis(problem.NextStep.Detail, 800)
+	trimmed.Message = ellipsis(problem.Message, 2000)
+	trimmed.NextStep.Detail = ellipsis(problem.NextStep.Detail, 2000)
 	trimmed.Params = trimParams(problem.Params)
 	trimmed.Location = trimLocation(problem.Location)
 	trimmed.RunError = w.trimProblem(problem.RunError)
 	trimmed.Extra = trimParams(problem.Extra)
-	var omitted int
-	if trimmed.Errors, omitted = w.trimItems(problem.Errors, findingsRoom); omitted > 0 {
+	findings := slices.Clone(problem.Errors[:min(len(problem.Errors), maxProblemEntries)])
+	for i := range findings {
+		findings[i].Detail = ellipsis(findings[i].Detail, 500)
+	}
+	trimmed.Errors, _ = w.trimItems(findings, min(problemRoom-len(trimmed.Detail+trimmed.Message+trimmed.NextStep.Detail), w.Bounds.share(3)))
+	if omitted := len(problem.Errors) - len(trimmed.Errors); omitted > 0 {
 		trimmed.Extra = trimmed.Extra.With(errorsOmitted, omitted)
 	}
 	return &trimmed
@@ -89,23 +97,31 @@ func (w *Workshop) trimItems(items []spec.Item, room int) (kept []spec.Item, omi
 	for i := range trimmed {
 		item := &trimmed[i]
 		item.Detail, item.Params, item.Location = ellipsis(item.Detail, 800), trimParams(item.Params), trimLocation(item.Location)
-		item.Suggestions, _ = fitting(item.Suggestions, 500)
-		if len(item.SuggestedFix) > 2000 {
-			item.SuggestedFix = nil
+		suggestions, _ := fitting(item.Suggestions[:min(len(item.Suggestions), maxProblemEntries)], 500)
+		item.Suggestions, item.SuggestionsOmitted = suggestions, item.SuggestionsOmitted+len(item.Suggestions)-len(suggestions)
+		if utf8.RuneCount(item.SuggestedFix) > 2000 {
+			item.SuggestedFix, item.SuggestedFixOmitted = nil, true
 		}
 	}
 	return fitting(trimmed, room)
 }
 
 func trimParams(params spec.Params) spec.Params {
-	const maxParams, paramRoom = 20, 600
+	const paramRoom = 500 + len(`""`)
 	if params == nil {
 		return nil
 	}
 	trimmed := spec.Params{}
-	for _, name := range slices.Sorted(maps.Keys(params))[:min(len(params), maxParams)] {
+	for _, name := range slices.Sorted(maps.Keys(params))[:min(len(params), maxProblemEntries)] {
 		value, _ := shrink(string(params[name]), paramRoom)
 		trimmed[ellipsis(name, 100)] = json.RawMessage(value)
+	}
+	if omitted := len(params) - maxProblemEntries; omitted > 0 {
+		mark := "…"
+		for trimmed[mark] != nil {
+			mark += "…"
+		}
+		trimmed = trimmed.With(mark, omitted)
 	}
 	return trimmed
 }

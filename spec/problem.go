@@ -105,6 +105,9 @@ type Item struct {
 	Suggestions []string  `json:"suggestions,omitempty"`
 	// SuggestedFix is relayed from the run API untouched.
 	SuggestedFix json.RawMessage `json:"suggested_fix,omitempty"`
+	// SuggestionsOmitted and SuggestedFixOmitted say what a result had no room for.
+	SuggestionsOmitted  int  `json:"suggestions_omitted,omitempty"`
+	SuggestedFixOmitted bool `json:"suggested_fix_omitted,omitempty"`
 }
 
 // Params are the machine-readable facts of a problem. The keys depend on its code.
