@@ -73,6 +73,10 @@ func (a *answer) byStatus() *spec.Problem {
 	switch {
 	case a.status == http.StatusProxyAuthRequired:
 		return misconfigured(problem.With("reason", "proxy"), proxyAdvice)
+	case a.status == http.StatusNotFound:
+		return problem.Next("Check that PIPELEX_BASE_URL is the API's own address, and that this server offers what was asked for.")
+	case a.status == http.StatusRequestEntityTooLarge:
+		return problem.Next("Send less: leave large files out of the method, or give large inputs as files.")
 	case a.status/100 == 3:
 		return misconfigured(problem, "Redirects are not followed: set PIPELEX_BASE_URL to the API's own address.")
 	}

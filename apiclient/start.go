@@ -34,7 +34,10 @@ func (c *Client) Start(ctx context.Context, req spec.StartRequest) (*spec.Run, e
 		var run spec.Run
 		err := c.do(ctx, call, func(a *answer) *spec.Problem {
 			problem := a.run(&run, "pipeline_run_id")
-			run.Status = cmp.Or(run.Status, spec.RunStatus(gjson.GetBytes(a.body, "state").Str), spec.Pending)
+			run.Status = cmp.Or(run.Status, spec.RunStatus(gjson.GetBytes(a.body, "state").Str))
+			if !run.Status.IsTerminal() && run.Status != spec.Started && run.Status != spec.Running {
+				run.Status = spec.Pending
+			}
 			return problem
 		})
 		if err != nil {

@@ -82,7 +82,13 @@ func (w *Workshop) RunResults(ctx context.Context, req RunResultsRequest, res *R
 	if err != nil {
 		return err
 	}
-	run, err := runner.Status(ctx, id, 0)
+	var run *spec.Run
+	var results *spec.Results
+	if req.Step != nil {
+		run, err = runner.Status(ctx, id, 0)
+	} else {
+		run, results, err = readRun(ctx, runner, id)
+	}
 	if err != nil {
 		return err
 	}
@@ -97,7 +103,7 @@ func (w *Workshop) RunResults(ctx context.Context, req RunResultsRequest, res *R
 	case req.Step != nil:
 		return w.reportSteps(ctx, runner, strings.TrimSpace(*req.Step), path, res)
 	case res.State == StateCompleted:
-		return w.reportOutput(ctx, runner, run, path, &res.RunOutput, &res.Outcome)
+		return w.reportOutput(run, results, path, &res.RunOutput, &res.Outcome)
 	}
 	w.reportRun(run, nil, &res.Outcome)
 	return nil
@@ -126,11 +132,7 @@ func readOutput(ctx context.Context, runner spec.Runner, id string, more ...spec
 	return results, nil
 }
 
-func (w *Workshop) reportOutput(ctx context.Context, runner spec.Runner, run *spec.Run, path outputPath, output *RunOutput, outcome *Outcome) error {
-	results, err := readOutput(ctx, runner, run.ID)
-	if err != nil {
-		return err
-	}
+func (w *Workshop) reportOutput(run *spec.Run, results *spec.Results, path outputPath, output *RunOutput, outcome *Outcome) (err error) {
 	whole := gjson.ParseBytes(results.MainStuff)
 	output.State, output.StoredFiles = StateCompleted, w.storedFiles(whole)
 	output.Usage, output.uncut = usageTotal(results), results

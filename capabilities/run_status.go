@@ -3,6 +3,7 @@ package capabilities
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -88,7 +89,12 @@ func (w *Workshop) follow(ctx context.Context, runner spec.Runner, id string, wa
 	}
 	report.RunHeader, report.Degraded = headerOf(run), run.Degraded
 	if run.Status == spec.Completed && waitSeconds > 0 {
-		return w.reportOutput(ctx, runner, run, nil, &report.RunOutput, outcome)
+		// A server may have the results a moment after the status; the caller is then told to read them.
+		if results, err := readOutput(ctx, runner, run.ID); err == nil {
+			return w.reportOutput(run, results, nil, &report.RunOutput, outcome)
+		} else if !errors.Is(err, spec.RunNotFinished) {
+			return err
+		}
 	}
 	report.Progress, report.InvocationsOmitted = w.trimProgress(progressOf(ctx, runner, id))
 	w.reportRun(run, report.Progress, outcome)
@@ -146,7 +152,7 @@ func (w *Workshop) await(ctx context.Context, runner spec.Runner, id string, sec
 
 // progressOf returns nil if progress cannot be had soon: a status is an answer without it.
 func progressOf(ctx context.Context, runner spec.Runner, id string) *spec.Progress {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, asideTime)
 	defer cancel()
 	progress, err := runner.Progress(ctx, id)
 	if err != nil {

@@ -47,7 +47,7 @@ func (w *Workshop) takeRun(ctx context.Context, argument RunArgument, standing *
 	if err != nil {
 		return nil, err
 	}
-	run, err := runner.Status(ctx, id, 0)
+	run, results, err := readRun(ctx, runner, id)
 	if err != nil {
 		return nil, err
 	}
@@ -59,10 +59,6 @@ func (w *Workshop) takeRun(ctx context.Context, argument RunArgument, standing *
 	case StateFailed:
 		standing.RunError = w.trimProblem(run.Error)
 	case StateCompleted:
-		results, err := readOutput(ctx, runner, run.ID)
-		if err != nil {
-			return nil, err
-		}
 		taken.output = results.MainStuff
 	}
 	standing.State = stateOf(run)

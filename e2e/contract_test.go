@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/internal/testkit"
+	"github.com/pipelain/pipelain-mcp/internal/testkit/fakeapi"
 )
 
 func metaOf(t *testing.T, session *testkit.Session, tool, arguments string) gjson.Result {
@@ -152,5 +153,24 @@ func TestThePersonIsAskedAboutCodeThatIsNamedByIDOrAddress(t *testing.T) {
 			assert.Contains(t, owner.asked()[1], name)
 			assert.Contains(t, owner.asked()[1], "funcs.py")
 		})
+	}
+}
+
+func TestAServersResultsHaveTheLastWordOnARun(t *testing.T) {
+	user, api := newHostedAuthor(t)
+	session := user.Connect()
+	id := runGiving(session, api, `{"text":"Done"}`)
+	const status, results = "GET /v1/runs/{id}/status", "GET /v1/runs/{id}/results"
+	stale := fakeapi.Answer(200, `{"pipeline_run_id":"`+id+`","status":"RUNNING","created_at":"2026-01-01T00:00:00Z","degraded":true}`)
+	for _, tool := range []string{"mthds_run_results", "mthds_show_images", "mthds_download_artifacts"} {
+		ask := func(members string) string { return session.OK(tool, `{"run_id":%q}`, id).Get(members).Raw }
+		api.Inject(status, stale)
+		assert.Equal(t, `"completed"`, ask("state"), tool)
+		api.Inject(status, fakeapi.Answer(500, ""))
+		assert.Equal(t, `"completed"`, ask("state"), tool)
+		api.Inject(results, fakeapi.Answer(202, "", "Retry-After", "7"))
+		assert.Equal(t, `["running",7]`, ask("[state,retry_after_seconds]"), tool)
+		api.Inject(results, fakeapi.Answer(409, `{"code":"run.failed","params":{"run_status":"TIMED_OUT"},"run_error":{"code":"provider.timeout","detail":"Slow."}}`))
+		assert.Equal(t, `["failed","TIMED_OUT","provider.timeout"]`, ask("[state,run_status,run_error.code]"), tool)
 	}
 }
