@@ -1,8 +1,10 @@
 package bundle
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -17,10 +19,11 @@ type Input struct {
 	Data []byte
 }
 
-// ReadInput reads and scans one file of at most limit bytes. A relative path
-// starts at baseDir, or at the root if that is empty. A dot-named file, or one
+// ReadInput reads and scans one file of at most limit bytes, named by a path or a file: URI.
+// A relative path starts at baseDir, or at the root if that is empty. A dot-named file, or one
 // in a dot-named folder, is never an input.
 func (w *Workspace) ReadInput(argument, baseDir, path string, limit int64) (*Input, error) {
+	path = cmp.Or(filePath(path, runtime.GOOS), path)
 	if expanded, err := w.env.ExpandHome(path); err == nil && baseDir != "" && !filepath.IsAbs(expanded) {
 		path = filepath.Join(baseDir, path)
 	}

@@ -174,3 +174,22 @@ func TestAServersResultsHaveTheLastWordOnARun(t *testing.T) {
 		assert.Equal(t, `["failed","TIMED_OUT","provider.timeout"]`, ask("[state,run_status,run_error.code]"), tool)
 	}
 }
+
+func TestANewcomersSlipsWithFilesSayWhatToDo(t *testing.T) {
+	user := newAuthor(t).Write(map[string]string{"a b.pdf": smallPDF, "../home/b.pdf": smallPDF, "read/main.mthds": `domain = "demo"
+main_pipe = "read"
+[pipe.read]
+type = "PipeExtract"
+description = "Read"
+inputs = { scan = "Document" }
+output = "Page[]"
+`})
+	session := user.Connect()
+	const count = `{"method_dir":"documents","inputs":{"documents":[%q]},"wait_seconds":100}`
+	assert.Equal(t, "1 documents", session.OK("mthds_run", count, fileURI(filepath.Join(user.Workspace, "a b.pdf"))).Get("main_stuff.text").Str)
+	requireProblem(t, session.Call("mthds_run", count, fileURI(filepath.Join(user.Home, "b.pdf"))), invalid+"outside_workspace")
+
+	template := session.OK("mthds_inputs_template", `{"method_dir":"read"}`).Get("inputs").Raw
+	assert.Contains(t, session.OK("mthds_run", `{"method_dir":"read","inputs":%s,"wait_seconds":100}`, template).Get("run_error.detail").Str, "placeholder")
+	assert.Contains(t, user.Run("run", "read").Stderr, "-i NAME=VALUE")
+}

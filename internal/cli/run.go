@@ -61,6 +61,9 @@ func runCommand(app *app) *cobra.Command {
 			if result.RunID != "" && !result.IsTerminal && errors.Is(context.Cause(cmd.Context()), errInterrupted) {
 				return app.cancelInterrupted(cmd.Context(), result.RunID)
 			}
+			if result.Problem != nil && result.Problem.Is(spec.InputMissing) && !app.json {
+				result.Problem.NextStep.Detail += " Give an input as -i NAME=VALUE, or a file of them as --inputs FILE."
+			}
 			if table.Format != "" && result.RunStatus == spec.Completed {
 				return app.reportTable(cmd.Context(), workshop, result, table)
 			}

@@ -21,6 +21,10 @@ func fetch(ctx context.Context, client *http.Client, address string) (*kind.File
 		return nil, spec.Problemf(spec.InputFileUnreadable, "%.200q is not a storage URI, a data: URL or an http(s) URL. A run does not read the disk.", address).
 			Next("Give the file as an input of the run.")
 	}
+	if request.URL.Host == "mock.invalid" {
+		return nil, spec.Problemf(spec.InputURLUnreachable, "%.200s is the inputs template's placeholder, and leads nowhere.", address).
+			Next("Replace it with a file's path or a real URL, or leave the input out if it is optional.")
+	}
 	request.Header.Set("User-Agent", "pipelain-mcp")
 	// A link's password and query may be secrets.
 	shown := &url.URL{Scheme: request.URL.Scheme, Host: request.URL.Host, Path: request.URL.Path}
