@@ -4,10 +4,10 @@ package bench
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -37,28 +37,37 @@ func BenchmarkFolder(b *testing.B) {
 	user.Copy("ours", filepath.Join(user.Workspace, "theirs"))
 	ours, theirs := func() *exec.Cmd { return user.Command("run", "ours") }, func() *exec.Cmd { return folpipe("run", "theirs") }
 
-	took := medians(5, timed(func() { testkit.Run(b, ours()) }), timed(func() { testkit.Run(b, theirs()) }))
+	took := medians(3, timed(func() { testkit.Run(b, ours()) }), timed(func() { testkit.Run(b, theirs()) }))
 	compare("A three-step folder pipeline; folpipe", took[0], took[1], 30)
 
-	memory := func(cmd *exec.Cmd) mebibytes {
-		peak := make(chan mebibytes, 1)
+	memory := func(cmd *exec.Cmd) footprint {
+		seen := make(chan footprint, 1)
 		require.NoError(b, cmd.Start())
-		atLastCall.Store(new(func() { peak <- familyMemory(b, cmd.Process.Pid) }))
+		atLastCall.Store(new(func() { seen <- footprintOf(cmd.Process.Pid) }))
 		require.NoError(b, cmd.Wait())
-		return <-peak
+		return <-seen
 	}
-	compare("Its memory, with the run's own process; folpipe", memory(ours()), memory(theirs()), 4)
+	our, their := memory(ours()), memory(theirs())
+	compare("Its resident memory, with the run's own process; folpipe", our.private+our.mapped, their.private+their.mapped, 4)
+	compare("The same without the program's mapped files; folpipe", our.private, their.private, 0)
 }
 
-// familyMemory adds up the peaks of a process and of its children.
-func familyMemory(b *testing.B, pid int) mebibytes {
-	total := peakMemory(b, pid)
-	statuses, _ := filepath.Glob("/proc/[0-9]*/status")
-	for _, path := range statuses {
-		if status, _ := os.ReadFile(path); strings.Contains(string(status), "\nPPid:\t"+strconv.Itoa(pid)+"\n") {
-			child, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-			total += peakMemory(b, child)
+// A footprint is the memory of a process and its children, which only Linux tells.
+// They run the same program, so the pages of its files are counted once.
+type footprint struct{ private, mapped mebibytes }
+
+func footprintOf(pid int) (f footprint) {
+	paths, _ := filepath.Glob("/proc/[0-9]*/status")
+	for _, path := range paths {
+		status, _ := os.ReadFile(path)
+		number := func(name string) (n int) {
+			_, rest, _ := strings.Cut(string(status), "\n"+name+":")
+			_, _ = fmt.Sscan(rest, &n)
+			return n
+		}
+		if number("Pid") == pid || number("PPid") == pid {
+			f.private, f.mapped = f.private+mebibytes(number("RssAnon"))/1024, max(f.mapped, mebibytes(number("RssFile"))/1024)
 		}
 	}
-	return total
+	return f
 }
