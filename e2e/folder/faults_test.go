@@ -146,18 +146,15 @@ func TestAStepsCallsTimeCostAndVisitsAreBounded(t *testing.T) {
 }
 
 func TestALoneTaskIsStoppedAtItsTimeout(t *testing.T) {
-	stopped := make(chan struct{})
-	b := newBench(t, files{"pipeline.yaml": "dispatch: {timeout_s: 2}\n" + oneStep}, func(t turn) reply {
+	b := newBench(t, files{"pipeline.yaml": "dispatch: {timeout_s: 0.5}\n" + oneStep}, func(t turn) reply {
 		if t.cue() == "slow" {
 			<-t.ctx.Done()
-			close(stopped)
 			return call("write_file", `{"path":"late","content":""}`)
 		}
 		return inOrder(call("dispatch_task", `{"task":"slow"}`))(t)
 	})
 	b.ok("run")
-	<-stopped
-	assert.Contains(t, b.last().results()[0], "limit of 2s")
+	assert.Contains(t, b.last().results()[0], "limit of 500ms")
 	assert.NoFileExists(t, b.path("output/a/slow/late"))
 }
 
