@@ -130,6 +130,8 @@ type Child struct {
 	// Outcome is the value that selects the child under ByChoice; Action is "fail" or "continue".
 	Outcome string
 	Action  string
+	// Apart marks a child under InSequence that the one before it never leads to.
+	Apart bool
 	// BatchOver names the list whose items the pipe reads as BatchAs.
 	BatchOver string
 	BatchAs   string

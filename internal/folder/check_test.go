@@ -113,3 +113,9 @@ func TestAnotherToolsFileGetsNoVerdict(t *testing.T) {
 		assert.Equal(t, foreign, err != nil, yaml)
 	}
 }
+
+func TestTheChartJoinsOnlyStepsThatFollowEachOther(t *testing.T) {
+	for yaml, apart := range map[string]bool{"steps: [{id: a}, {id: second}]": false, "steps: [{id: a, terminal: true}, {id: second}]": true} {
+		assert.Equal(t, apart, check(t, yaml).Describe().Pipes[0].Children[1].Apart, yaml)
+	}
+}

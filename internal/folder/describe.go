@@ -115,12 +115,13 @@ func spanOf(node *yamlfile.Node) spec.Span {
 func (p *pipeline) describe() *spec.Description {
 	summary := cmp.Or(p.description, p.skills["."].description)
 	whole := spec.Pipe{
-		Ref: p.entry(), Type: "Pipeline", Description: summary, Inputs: inputSlots(), Output: spec.Slot{TypeRef: resultRef, Multiplicity: spec.Single},
+		Ref: p.entry(), Type: "Folder pipeline", Description: summary, Inputs: inputSlots(), Output: spec.Slot{TypeRef: resultRef, Multiplicity: spec.Single},
 		Arrangement: spec.InSequence, Texts: p.textsAt("."), Span: spanOf(p.source),
 	}
 	var steps []spec.Pipe
 	for _, s := range p.steps {
-		whole.Children = append(whole.Children, spec.Child{Segment: s.segment(), PipeRef: refOf(s.id), Span: spanOf(s.source)})
+		apart := s.index > 0 && !slices.Contains(p.after(p.steps[s.index-1]), s.id)
+		whole.Children = append(whole.Children, spec.Child{Segment: s.segment(), PipeRef: refOf(s.id), Apart: apart, Span: spanOf(s.source)})
 		steps = append(steps, p.describeStep(s))
 	}
 	return &spec.Description{Name: cmp.Or(p.name, "pipeline"), Summary: summary, Entry: p.entry(), Types: types(), Pipes: append([]spec.Pipe{whole}, steps...)}

@@ -99,7 +99,7 @@ func (r *pass) save(name string, also func() error) error {
 func (r *pass) writeState() error { return r.desk.write(stateFile, indent(r.state.object())+"\n") }
 
 func (p *pipeline) root() spec.Invocation {
-	return spec.Invocation{Path: p.entry(), PipeCode: p.code(), PipeRef: p.entry(), PipeType: "Pipeline", StepCount: len(p.steps)}
+	return spec.Invocation{Path: p.entry(), PipeCode: p.code(), PipeRef: p.entry(), PipeType: "Folder pipeline", StepCount: len(p.steps)}
 }
 
 // report tells the host where work stands: under way if it has neither an output nor an error.

@@ -159,7 +159,9 @@ func (c *chart) step(n *node, middle, top int) {
 func (c *chart) sequence(n *node, middle, y int) {
 	for i, child := range n.children {
 		if i > 0 {
-			c.arrow(middle, y, y+arrowSpan)
+			if !child.use.Apart {
+				c.arrow(middle, y, y+arrowSpan)
+			}
 			y += arrowSpan
 		}
 		c.step(child, middle, y)

@@ -71,7 +71,7 @@ func (n *node) measure(asFrame bool) {
 	if !asFrame {
 		width := cardWidth
 		if n.use.Action != "" {
-			width = max(actionWidth, pillWidth(n.outcome()))
+			width = max(actionWidth, pillWidth(n.outcome()), min(cardWidth, (len(n.use.Action)+3)*cardWidth/nameCells))
 		}
 		n.size = size{width, n.headerHeight(false, width)}
 		return

@@ -51,6 +51,7 @@ func (m *mermaid) node(depth int, n *node) {
 		switch result := labelOf(child.use.Result); {
 		case n.pipe.Arrangement == spec.ByChoice:
 			m.line(depth+1, "rule%d -->|%s| n%d", n.id, mermaidText(child.outcome()), child.id)
+		case !last && n.children[i+1].use.Apart:
 		case !n.branches() && !last:
 			m.line(depth+1, "n%d -->|%s| n%d", child.id, mermaidText(result), n.children[i+1].id)
 		case child.use.Result.Name != "":
