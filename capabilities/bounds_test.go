@@ -16,7 +16,7 @@ func TestATrimmedProblemSaysWhatItLost(t *testing.T) {
 	long := strings.Repeat("a", 3000)
 	problem := spec.Problemf(spec.MethodInvalid, "Invalid.").With("…", long)
 	for i := range 24 {
-		problem.With(fmt.Sprint("p", i), long)
+		problem = problem.With(fmt.Sprint("p", i), long)
 	}
 	problem.Errors = slices.Repeat([]spec.Item{{Code: spec.MethodInvalid, Detail: "Wrong."}}, 30)
 	problem.Errors[0] = spec.Item{Detail: long, Suggestions: slices.Repeat([]string{"b"}, 23), SuggestedFix: marshal(long)}

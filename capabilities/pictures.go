@@ -12,11 +12,14 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/pipelain/pipelain-mcp/internal/document"
 	"github.com/pipelain/pipelain-mcp/internal/picture"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
 const (
+	// maxPictureSide is the longest that model APIs take in a request with many images.
+	maxPictureSide   = 2000
 	maxPictureSource = 64 << 20
 	picturesTime     = 60 * time.Second
 	fetchesAtATime   = 4
@@ -98,12 +101,18 @@ func fetchPicture(ctx context.Context, runner spec.Runner, file spec.ResolvedFil
 	case len(data) > maxPictureSource:
 		return Image{URI: file.URI, Withheld: "size"}
 	}
-	fit, err := picture.Fit(data, maxBytes)
+	// One damaged image makes a model's API refuse every later turn.
+	original, err := picture.Read(data)
+	var fit *picture.Picture
 	if err == nil {
-		return Image{URI: file.URI, Inlined: true, MimeType: fit.MediaType, Bytes: len(fit.Data), Width: fit.Width, Height: fit.Height, Scaled: fit.Scaled, data: fit.Data}
+		fit, err = original.Whole(maxPictureSide, maxBytes)
+	}
+	if err == nil {
+		scaled := fit.Width*fit.Height < original.Width*original.Height
+		return Image{URI: file.URI, Inlined: true, MimeType: fit.MediaType(), Bytes: len(fit.Data), Width: fit.Width, Height: fit.Height, Scaled: scaled, data: fit.Data}
 	}
 	withheld := Image{URI: file.URI, MimeType: sniff(data), Bytes: len(data), Withheld: "type"}
-	if errors.Is(err, picture.ErrTooLarge) {
+	if errors.Is(err, document.ErrTooLarge) {
 		withheld.Withheld = "size"
 	}
 	return withheld

@@ -82,9 +82,10 @@ func drawnText(content []byte) []byte {
 		case c == ')' && depth == 1:
 			depth = 0
 		case depth > 0:
-			if c == '(' {
+			switch c {
+			case '(':
 				depth++
-			} else if c == ')' {
+			case ')':
 				depth--
 			}
 			if c != 0 { // two-byte codes are often UTF-16

@@ -35,7 +35,7 @@ func TestAKeyInAPDFsCompressedTextIsFound(t *testing.T) {
 		"attached": pdfOf("/Type/EmbeddedFile"+flate, "token = "+prefix+body),
 	} {
 		assert.Equal(t, []Finding{{Kind: "GitHub token", Part: "stream 2"}}, Scan("a.pdf", file), name)
-		for cut := range len(file) {
+		for cut := range file {
 			Scan("a.pdf", file[:cut])
 		}
 	}

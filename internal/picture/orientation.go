@@ -9,9 +9,6 @@ import (
 // upright is the Exif orientation of an image that needs no turning. The others go up to 8.
 const upright = 1
 
-// IsUpright reports whether an image file is shown as its pixels are stored.
-func IsUpright(file []byte) bool { return orientation(file) == upright }
-
 // orientation returns how a camera has said that its JPEG is to be turned.
 func orientation(data []byte) int {
 	const orientationTag, entrySize = 0x0112, 12
@@ -36,9 +33,7 @@ func orientation(data []byte) int {
 	return upright
 }
 
-// Turn returns the pixels of an image file as its camera meant them to be seen.
-func Turn(source *image.RGBA, file []byte) *image.RGBA {
-	orientation := orientation(file)
+func turn(source *image.RGBA, orientation int) *image.RGBA {
 	if orientation == upright {
 		return source
 	}

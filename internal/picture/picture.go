@@ -1,104 +1,144 @@
-// Package picture makes an image safe to hand to a model: whole, of a common format, and not too large.
+// Package picture measures, shrinks and encodes images, in bounded memory.
 package picture
 
 import (
 	"bytes"
-	"errors"
 	"image"
 	"image/color"
-	_ "image/gif" // registers the format
+	_ "image/gif" // one of the formats that are read
 	"image/jpeg"
 	"image/png"
+	"slices"
 	"sync"
 
 	"golang.org/x/image/draw"
-	_ "golang.org/x/image/webp" // registers the format
+	_ "golang.org/x/image/webp" // likewise
+
+	"github.com/pipelain/pipelain-mcp/internal/document"
 )
 
 const (
-	// MaxEdge is the longest side that model APIs take in a request with many images.
-	MaxEdge = 2000
-	// maxPixels bounds decoding, at 8 bits a channel.
+	// maxPixels bounds an image that has to be decoded.
 	maxPixels = 90_000_000
+	// maxBytes is the most that every provider takes for one image, once it is in base64.
+	maxBytes = 3_700_000
+	// maxLossless is the size past which a PNG gives way to a JPEG.
+	maxLossless = 1 << 20
 )
 
-// The reasons why an image cannot be shown.
-var (
-	ErrFormat   = errors.New("it is not a whole PNG, JPEG, GIF or still WebP image")
-	ErrTooLarge = errors.New("it is too large to scale down")
-)
-
-// A Picture is an encoded image.
+// A Picture is an image file.
 type Picture struct {
-	Data          []byte
-	MediaType     string
+	Data []byte
+	// Format is "png", "jpeg", "gif" or "webp".
+	Format        string
 	Width, Height int
-	Scaled        bool
 }
 
-// decoding lets one image at a time be held as pixels, which bounds the process's memory.
+// MediaType returns the type of the file, such as "image/png".
+func (p *Picture) MediaType() string { return "image/" + p.Format }
+
+// decoding lets one image at a time take up its full size in memory.
 var decoding sync.Mutex
 
-// Fit returns the image in data, upright, and scaled down if it passes [MaxEdge] or maxBytes. Its type comes from its bytes.
-func Fit(data []byte, maxBytes int) (Picture, error) {
+// Read reads only the header of an image file.
+func Read(data []byte) (*Picture, error) {
 	config, format, err := image.DecodeConfig(bytes.NewReader(data))
-	if err != nil || config.Width < 1 || config.Height < 1 || format != "png" && format != "jpeg" && format != "gif" && format != "webp" {
-		return Picture{}, ErrFormat
+	if err != nil || config.Width < 1 || config.Height < 1 || !slices.Contains([]string{"png", "jpeg", "gif", "webp"}, format) {
+		return nil, document.Errorf(document.ErrUnsupported, "is not a PNG, JPEG, GIF or WebP image that can be read").Next("Save it as PNG or JPEG.")
 	}
-	limit := maxPixels
+	limit := int64(maxPixels)
 	if config.ColorModel == color.RGBA64Model || config.ColorModel == color.NRGBA64Model {
 		limit /= 2
 	}
-	if config.Width > limit/config.Height {
-		return Picture{}, ErrTooLarge
+	if int64(config.Width)*int64(config.Height) > limit {
+		return nil, document.Errorf(document.ErrTooLarge, "is %d by %d pixels, and the limit is %d megapixels", config.Width, config.Height, limit/1e6).Next("Scale the image down.")
 	}
+	return &Picture{Data: data, Format: format, Width: config.Width, Height: config.Height}, nil
+}
+
+// Fit returns p itself if it is upright, light and at most side pixels each way. Otherwise it is [Picture.Redraw].
+func (p *Picture) Fit(side int) (*Picture, error) {
+	if p.fits(side, maxBytes) {
+		return p, nil
+	}
+	return p.Redraw(side)
+}
+
+// Redraw returns an upright, opaque copy of at most side pixels each way, as a plain PNG or JPEG.
+func (p *Picture) Redraw(side int) (*Picture, error) {
+	return p.decoded(func(source image.Image) (*Picture, error) { return p.redraw(source, side) })
+}
+
+// Whole is [Picture.Fit] within limit bytes, which also makes sure that an image that fits is not damaged.
+func (p *Picture) Whole(side, limit int) (*Picture, error) {
+	return p.decoded(func(source image.Image) (*Picture, error) {
+		if p.fits(side, limit) {
+			return p, nil
+		}
+		for side = min(side, max(p.Width, p.Height)); side > 0; side = side * 2 / 3 {
+			if drawn, err := p.redraw(source, side); err != nil || len(drawn.Data) <= limit {
+				return drawn, err
+			}
+		}
+		return nil, document.Errorf(document.ErrTooLarge, "does not fit in %d bytes", limit)
+	})
+}
+
+func (p *Picture) fits(side, limit int) bool {
+	return max(p.Width, p.Height) <= side && len(p.Data) <= limit && orientation(p.Data) == upright
+}
+
+func (p *Picture) decoded(use func(image.Image) (*Picture, error)) (*Picture, error) {
 	decoding.Lock()
 	defer decoding.Unlock()
-	// Even one that fits is decoded: a damaged image makes a model's API refuse every later turn.
-	source, _, err := image.Decode(bytes.NewReader(data))
-	if err != nil || source.Bounds().Empty() {
-		return Picture{}, ErrFormat
+	source, _, err := image.Decode(bytes.NewReader(p.Data))
+	if err != nil {
+		return nil, document.Errorf(document.ErrDamaged, "is a damaged image (%v)", err).Next("Save or download it again.")
 	}
-	longest := max(config.Width, config.Height)
-	if longest <= MaxEdge && len(data) <= maxBytes && IsUpright(data) {
-		return Picture{Data: data, MediaType: "image/" + format, Width: config.Width, Height: config.Height}, nil
-	}
-	for edge := min(longest, MaxEdge); edge > 0; edge = edge * 2 / 3 {
-		source = scale(source, edge)
-		flat := image.NewRGBA(image.Rectangle{Max: source.Bounds().Size()})
-		draw.Draw(flat, flat.Rect, source, source.Bounds().Min, draw.Src)
-		shown := Turn(flat, data)
-		if encoded, mediaType := encode(shown, format != "jpeg", maxBytes); encoded != nil {
-			return Picture{encoded, mediaType, shown.Rect.Dx(), shown.Rect.Dy(), edge < longest}, nil
-		}
-	}
-	return Picture{}, ErrTooLarge
+	return use(source)
 }
 
-// scale goes by way of twice the size, which averages thin lines in and needs far less memory than a wide kernel.
-func scale(source image.Image, edge int) image.Image {
-	for _, edge := range []int{2 * edge, edge} {
-		size := source.Bounds().Size()
-		if longest := max(size.X, size.Y); longest > edge {
-			scaled := image.NewRGBA(image.Rect(0, 0, max(1, size.X*edge/longest), max(1, size.Y*edge/longest)))
-			draw.ApproxBiLinear.Scale(scaled, scaled.Rect, source, source.Bounds(), draw.Src, nil)
-			source = scaled
-		}
+func (p *Picture) redraw(source image.Image, side int) (*Picture, error) {
+	width, height := Within(p.Width, p.Height, side)
+	// Bilinear sampling skips pixels past a factor of two, and the exact kernels need far more memory.
+	if p.Width > 2*width {
+		source = scale(source, 2*width, 2*height)
 	}
-	return source
+	drawn := turn(scale(source, width, height), orientation(p.Data))
+	if p.Format == "jpeg" {
+		return encodeJPEG(drawn)
+	}
+	return Encode(drawn)
 }
 
-// encode returns nil if the image does not fit in maxBytes.
-func encode(source image.Image, tryLossless bool, maxBytes int) (data []byte, mediaType string) {
-	var encoded bytes.Buffer
-	if tryLossless && (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&encoded, source) == nil && encoded.Len() <= maxBytes {
-		return encoded.Bytes(), "image/png"
+// Within scales a size down, if need be, until neither dimension is more than side.
+func Within(width, height, side int) (int, int) {
+	longest := max(width, height, side)
+	return max(1, width*side/longest), max(1, height*side/longest)
+}
+
+// scale also lays the image on white.
+func scale(source image.Image, width, height int) *image.RGBA {
+	scaled := image.NewRGBA(image.Rect(0, 0, width, height))
+	draw.Draw(scaled, scaled.Rect, image.White, image.Point{}, draw.Src)
+	draw.ApproxBiLinear.Scale(scaled, scaled.Rect, source, source.Bounds(), draw.Over, nil)
+	return scaled
+}
+
+// Encode writes an opaque image as a PNG or, where that would be heavy, as a JPEG.
+func Encode(source image.Image) (*Picture, error) {
+	var file bytes.Buffer
+	if err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&file, source); err != nil {
+		return nil, err
 	}
-	onWhite := image.NewRGBA(source.Bounds())
-	draw.Draw(onWhite, onWhite.Rect, image.White, image.Point{}, draw.Src)
-	draw.Draw(onWhite, onWhite.Rect, source, onWhite.Rect.Min, draw.Over)
-	if encoded.Reset(); jpeg.Encode(&encoded, onWhite, &jpeg.Options{Quality: 85}) == nil && encoded.Len() <= maxBytes {
-		return encoded.Bytes(), "image/jpeg"
+	if file.Len() > maxLossless {
+		return encodeJPEG(source)
 	}
-	return nil, ""
+	return &Picture{Data: file.Bytes(), Format: "png", Width: source.Bounds().Dx(), Height: source.Bounds().Dy()}, nil
+}
+
+func encodeJPEG(source image.Image) (*Picture, error) {
+	var file bytes.Buffer
+	err := jpeg.Encode(&file, source, &jpeg.Options{Quality: 85})
+	return &Picture{Data: file.Bytes(), Format: "jpeg", Width: source.Bounds().Dx(), Height: source.Bounds().Dy()}, err
 }

@@ -1,86 +1,56 @@
-package picture
+package picture_test
 
 import (
 	"bytes"
-	"encoding/base64"
-	"encoding/binary"
-	"hash/crc32"
 	"image"
-	"image/gif"
 	"image/jpeg"
-	"image/png"
-	"math/rand/v2"
-	"net/http"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/pipelain/pipelain-mcp/internal/document"
+	"github.com/pipelain/pipelain-mcp/internal/picture"
+	"github.com/pipelain/pipelain-mcp/internal/testkit/pdfs"
 )
 
-// noise returns an image that does not compress, in each format that Go can write.
-func noise(t *testing.T, width, height int) map[string][]byte {
-	source := image.NewNRGBA(image.Rect(0, 0, width, height))
-	_, _ = rand.NewChaCha8([32]byte{}).Read(source.Pix)
-	var asPNG, asJPEG, asGIF bytes.Buffer
-	require.NoError(t, png.Encode(&asPNG, source))
-	require.NoError(t, jpeg.Encode(&asJPEG, source, nil))
-	require.NoError(t, gif.Encode(&asGIF, source, nil))
-	return map[string][]byte{"image/png": asPNG.Bytes(), "image/jpeg": asJPEG.Bytes(), "image/gif": asGIF.Bytes()}
-}
-
-func TestAnImageIsKeptOrScaledToFit(t *testing.T) {
-	for mediaType, data := range noise(t, 300, 150) {
-		kept, err := Fit(data, len(data))
-		require.NoError(t, err)
-		assert.Equal(t, Picture{data, mediaType, 300, 150, false}, kept)
-
-		scaled, err := Fit(data, 4000)
-		require.NoError(t, err)
-		assert.LessOrEqual(t, len(scaled.Data), 4000)
-		assert.Equal(t, http.DetectContentType(scaled.Data), scaled.MediaType)
-		assert.InDelta(t, scaled.Width, 2*scaled.Height, 4)
-
-		_, err = Fit(data[:len(data)/2], len(data))
-		assert.ErrorIs(t, err, ErrFormat)
-	}
-	thread, err := Fit(noise(t, 1, 5000)["image/png"], 1<<20)
+func fit(t *testing.T, data []byte, side int) (*picture.Picture, error) {
+	read, err := picture.Read(data)
 	require.NoError(t, err)
-	assert.Equal(t, []int{1, MaxEdge}, []int{thread.Width, thread.Height})
+	return read.Fit(side)
 }
 
-func TestAHugeImageIsRefusedByItsHeader(t *testing.T) {
-	data := noise(t, 1, 1)["image/png"]
-	binary.BigEndian.PutUint32(data[16:], 60_000)
-	binary.BigEndian.PutUint32(data[20:], 60_000)
-	binary.BigEndian.PutUint32(data[29:], crc32.ChecksumIEEE(data[12:29]))
-	_, err := Fit(data, 1<<20)
-	assert.ErrorIs(t, err, ErrTooLarge)
+func TestOnlyALargeImageIsRedrawn(t *testing.T) {
+	data := pdfs.PNG(900, 300)
+	same, err := fit(t, data, 900)
+	require.NoError(t, err)
+	assert.Equal(t, data, same.Data)
+	small, err := fit(t, data, 90)
+	require.NoError(t, err)
+	assert.Equal(t, []int{90, 30}, []int{small.Width, small.Height})
+	_, err = fit(t, data[:100], 90)
+	assert.ErrorIs(t, err, document.ErrDamaged)
 }
 
-func TestAPhotoIsShownUprightAtAnySize(t *testing.T) {
-	const quarterTurn = "\xff\xd8\xff\xe1\x00\x1eExif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00"
-	for width, want := range map[int][]int{200: {20, 200}, 4000: {10, MaxEdge}} {
-		shown, err := Fit(slices.Concat([]byte(quarterTurn), noise(t, width, 20)["image/jpeg"][2:]), 1<<20)
-		require.NoError(t, err)
-		config, err := jpeg.DecodeConfig(bytes.NewReader(shown.Data))
-		require.NoError(t, err)
-		assert.Equal(t, want, []int{config.Width, config.Height})
-		assert.Equal(t, width > MaxEdge, shown.Scaled)
+func TestAPhotoIsTurnedAsItsCameraSays(t *testing.T) {
+	marked := image.NewGray(image.Rect(0, 0, 32, 16))
+	for i := range marked.Pix {
+		if i%32 < 8 && i/32 < 8 {
+			marked.Pix[i] = 0xff
+		}
 	}
-}
-
-func TestAWebPIsKeptOnlyIfWhole(t *testing.T) {
-	for _, pixel := range []string{
-		"UklGRhoAAABXRUJQVlA4TA0AAAAvAAAAEAcQERGIiP4HAA==",
-		"UklGRiIAAABXRUJQVlA4IBYAAAAwAQCdASoBAAEADsD+JaQAA3AAAAAA",
-	} {
-		data, err := base64.StdEncoding.DecodeString(pixel)
+	var plain bytes.Buffer
+	require.NoError(t, jpeg.Encode(&plain, marked, nil))
+	// Where the top left corner belongs, by Exif's definition of each orientation.
+	for orientation, corner := range map[byte]image.Point{1: {0, 0}, 2: {31, 0}, 3: {31, 15}, 4: {0, 15}, 5: {0, 0}, 6: {15, 0}, 7: {15, 31}, 8: {0, 31}} {
+		exif := append([]byte("\xff\xd8\xff\xe1\x00\x1eExif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00"), orientation, 0, 0)
+		turned, err := fit(t, slices.Concat(exif, plain.Bytes()[2:]), 100)
 		require.NoError(t, err)
-		kept, err := Fit(data, 1<<20)
+		drawn, err := jpeg.Decode(bytes.NewReader(turned.Data))
 		require.NoError(t, err)
-		assert.Equal(t, Picture{data, "image/webp", 1, 1, false}, kept)
-		_, err = Fit(data[:len(data)-8], 1<<20)
-		assert.ErrorIs(t, err, ErrFormat)
+		light, _, _, _ := drawn.At(corner.X, corner.Y).RGBA()
+		assert.Greater(t, light, uint32(0xc000), "orientation %d", orientation)
+		assert.Equal(t, orientation >= 5, turned.Height > turned.Width)
 	}
 }

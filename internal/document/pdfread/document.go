@@ -13,7 +13,7 @@ import (
 	"github.com/klippa-app/go-pdfium/requests"
 
 	"github.com/pipelain/pipelain-mcp/internal/document"
-	"github.com/pipelain/pipelain-mcp/internal/document/picture"
+	"github.com/pipelain/pipelain-mcp/internal/picture"
 )
 
 // The limits on one document.

@@ -12,7 +12,7 @@ import (
 	"github.com/klippa-app/go-pdfium/requests"
 	"github.com/klippa-app/go-pdfium/structs"
 
-	"github.com/pipelain/pipelain-mcp/internal/document/picture"
+	"github.com/pipelain/pipelain-mcp/internal/picture"
 )
 
 const (

@@ -6,10 +6,10 @@ import (
 	"path"
 
 	"github.com/pipelain/pipelain-mcp/internal/document"
-	"github.com/pipelain/pipelain-mcp/internal/document/picture"
 	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/value"
+	"github.com/pipelain/pipelain-mcp/internal/picture"
 )
 
 // figureSide is enough pixels for the width of a page at 300 to the inch.

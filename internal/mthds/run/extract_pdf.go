@@ -13,8 +13,8 @@ import (
 	"github.com/pipelain/pipelain-mcp/internal/deck"
 	"github.com/pipelain/pipelain-mcp/internal/document"
 	"github.com/pipelain/pipelain-mcp/internal/document/pdfread"
-	"github.com/pipelain/pipelain-mcp/internal/document/picture"
 	"github.com/pipelain/pipelain-mcp/internal/kind"
+	"github.com/pipelain/pipelain-mcp/internal/picture"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
