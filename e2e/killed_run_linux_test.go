@@ -85,4 +85,5 @@ func TestTheNextStatusCallResumesAKilledBatch(t *testing.T) {
 	resumed := user.Connect().OK("mthds_run_status", `{"run_id":%q,"wait_seconds":120}`, id)
 	assert.JSONEq(t, string(list), resumed.Get("main_stuff.items.#.text").Raw, resumed.Text)
 	assert.Len(t, model.Requests(), items+window, "only the calls in flight are repeated")
+	assert.EqualValues(t, window, resumed.Get("usage.unanswered_calls").Int())
 }
