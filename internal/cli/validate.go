@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -24,6 +25,8 @@ func validateCommand(app *app) *cobra.Command {
 		Long: "Check methods and show each mistake in its line.\n\n" + methodHelp +
 			"\nSeveral folders are checked one by one; several .mthds files are one method.",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			// The process is about to end, and most checks fit in the first 16 MiB with no collection.
+			debug.SetGCPercent(400)
 			if mermaid {
 				result := capabilities.Call(cmd.Context(), app.workshop(args...), (*capabilities.Workshop).Mermaid, selectorOf(args...))
 				return app.report(cmd.Context(), result, result.IsValid, func() { app.printf("%s", result.Mermaid) })
@@ -57,6 +60,8 @@ const methodHelp = "METHOD is a folder (default: this one), a .mthds file, a sav
 
 // showFindings prints each finding as a compiler would, above its source line if method has it.
 func (a *app) showFindings(findings capabilities.Findings, method *bundle.Method) {
+	var shown []string
+	sources := map[string]sourceFile{}
 	for i, item := range slices.Concat(findings.Errors, findings.Warnings) {
 		severity := "error: "
 		if i >= len(findings.Errors) {
@@ -65,12 +70,35 @@ func (a *app) showFindings(findings capabilities.Findings, method *bundle.Method
 		item.Detail = severity + item.Detail
 		quoted := ""
 		if at := item.Location; at != nil && at.File != "" && method != nil && method.Tree != nil {
-			quoted = quoteSource(method.Tree, *at)
+			source, read := sources[at.File]
+			if !read {
+				source = readSourceFile(method, at.File)
+				sources[at.File] = source
+			}
+			quoted = source.quote(*at)
 			item.Location = new(*at)
-			item.Location.File = nearPath(filepath.Join(method.Dir, filepath.FromSlash(at.File)))
+			item.Location.File = source.path
 		}
-		a.printf("%s%s", capabilities.ItemText(item), quoted)
+		shown = append(shown, capabilities.ItemText(item)+quoted)
 	}
+	if shown != nil {
+		a.printf("%s", strings.Join(shown, "\n"))
+	}
+}
+
+// A sourceFile is a method's file as findings show it. It has no lines if it cannot be read.
+type sourceFile struct {
+	path  string
+	lines []string
+}
+
+func readSourceFile(method *bundle.Method, path string) sourceFile {
+	source := sourceFile{path: nearPath(filepath.Join(method.Dir, filepath.FromSlash(path)))}
+	file, _ := method.Tree.File(path)
+	if text, err := datafile.Text(file.Data); err == nil && text != "" {
+		source.lines = strings.Split(text, "\n")
+	}
+	return source
 }
 
 // nearPath spells a path from the working directory, if it is below it.
@@ -84,16 +112,13 @@ func nearPath(path string) string {
 	return path
 }
 
-// quoteSource returns the line at a location and a caret below its column, or "".
-func quoteSource(tree *spec.Tree, at spec.Location) string {
+// quote returns the line at a location and a caret below its column, or "".
+func (s sourceFile) quote(at spec.Location) string {
 	const reach = 80 // characters shown on each side of the caret
-	file, _ := tree.File(at.File)
-	text, err := datafile.Text(file.Data)
-	lines := strings.Split(text, "\n")
-	if err != nil || text == "" || at.Line < 1 || at.Line > len(lines) {
+	if at.Line < 1 || at.Line > len(s.lines) {
 		return ""
 	}
-	line := []rune(lines[at.Line-1])
+	line := []rune(s.lines[at.Line-1])
 	column := min(max(at.Column-1, 0), len(line))
 	from := max(0, column-reach)
 	var indent strings.Builder

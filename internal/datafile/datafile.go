@@ -33,7 +33,7 @@ func errorf(line int, format string, args ...any) *Error {
 // Text returns a file's text with \n as its only line end.
 func Text(data []byte) (string, error) {
 	text, err := textfile.Decode(data)
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), err
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), err
 }
 
 // JSON returns the one JSON value of a file, compacted.

@@ -97,7 +97,7 @@ func (p *pass) draftViolation(node *syntax.Node, format string, args ...any) *Di
 }
 
 func fieldPath(node *syntax.Node) string {
-	return strings.NewReplacer("[", ".", "]", "").Replace(node.Path())
+	return strings.ReplaceAll(strings.ReplaceAll(node.Path(), "[", "."), "]", "")
 }
 
 // report adds an error and returns it, unless it follows from cause, which is
@@ -171,7 +171,7 @@ func (p *pass) result() *Result {
 	result := &Result{Library: p.root.Library}
 	for _, d := range p.diagnostics {
 		if owner := p.ownerOf(d); owner != p.root.Library {
-			if d.warning || d.phase > reading && d.Pipe != nil && p.factsOf(d.Pipe).state == unvisited {
+			if d.warning || d.phase > reading && d.Pipe != nil && p.factsOf(d.Pipe).state == unvisited && !d.lacksOwnConcept() {
 				continue // only what a package offers has to work
 			}
 			if d.phase == reading {
@@ -187,6 +187,12 @@ func (p *pass) result() *Result {
 	}
 	result.Errors, result.Warnings = inOrder(result.Errors), inOrder(result.Warnings)
 	return result
+}
+
+// lacksOwnConcept reports whether d is about an unknown concept of its pipe's own domain, which is looked up even if the pipe is never built.
+func (d *Diagnostic) lacksOwnConcept() bool {
+	_, domain, _ := ir.SplitRef(d.Params.Text("concept"))
+	return d.Code == spec.MethodConceptUnresolved && (domain == "" || domain == d.Pipe.Bundle.Domain)
 }
 
 func (p *pass) ownerOf(d *Diagnostic) *ir.Library {

@@ -221,13 +221,11 @@ func (p *pass) outcomesAgree(pipe *ir.Pipe, calls []*ir.Call) bool {
 			cause = cmp.Or(cause, p.factsOf(call.Pipe).outputDoubt)
 		}
 	}
-	if !output.Is(ir.Anything) { // otherwise any outcome may be the one that a later step is meant for
-		last := calls[len(calls)-1]
-		if condition := pipe.Body.(*ir.Condition); condition.Default != nil && condition.Default.Call != nil && condition.Default.Call.Pipe != nil {
-			last = condition.Default.Call
-		}
-		f.actual = p.factsOf(last.Pipe).actual
+	last := calls[len(calls)-1] // the one whose result the reference tries later steps on
+	if condition := pipe.Body.(*ir.Condition); condition.Default != nil && condition.Default.Call != nil && condition.Default.Call.Pipe != nil {
+		last = condition.Default.Call
 	}
+	f.actual = p.factsOf(last.Pipe).actual
 	switch anything := ir.Native(ir.Anything); {
 	case output == anything || !p.known(output) || len(concepts) == 0:
 	case len(concepts) > 1:

@@ -83,7 +83,7 @@ func (p *pass) fieldsExist(pipe *ir.Pipe) {
 				p.checkSource(member, pipe.Input(member.From[0]))
 			}
 		}
-		p.adviseOnConstruct(compose.Construct, pipe.Output.Concept)
+		p.entriesSuitFields(compose.Construct, pipe.Output.Concept)
 	}
 }
 
@@ -168,17 +168,24 @@ func (p *pass) checkSource(member *ir.Member, input *ir.Input) {
 	}
 }
 
-// adviseOnConstruct warns of entries that a run drops.
-func (p *pass) adviseOnConstruct(members []*ir.Member, concept *ir.Concept) {
+// entriesSuitFields warns of a construct's entries that a run drops, and refuses tables that no structure takes.
+func (p *pass) entriesSuitFields(members []*ir.Member, concept *ir.Concept) {
 	if !p.known(concept) || concept.Open {
 		return
 	}
 	for _, member := range members {
-		if field := concept.Field(member.Name); field != nil {
-			p.adviseOnConstruct(member.Nested, field.Type.Concept)
-			continue
+		switch field := concept.Field(member.Name); {
+		case field == nil && member.Nested == nil:
+			p.warnf(spec.MethodFieldPathUnresolved, member.Src, "%s has no field %q, so this entry is dropped: use one of %s.", concept.Code, member.Name, listed(concept.FieldNames())).
+				with("segment", member.Name).with("available_fields", concept.FieldNames()).atKey().suggest(p.near(member.Name, concept.FieldNames)...)
+		case field == nil:
+			p.errorf(spec.PipeOutputInvalid, member.Src, "%s has no field %q to take this table: use one of %s.", concept.Code, member.Name, listed(concept.FieldNames())).
+				atKey().suggest(p.near(member.Name, concept.FieldNames)...)
+		case member.Nested != nil && (field.Type.Kind == spec.ShapeDict || field.Type.Concept.Is(ir.Anything)):
+			p.errorf(spec.PipeOutputInvalid, member.Src, "A table in a construct builds a structure, and %s of %s holds none: give the field a concept with these fields, or fill it with from.",
+				member.Name, concept.Code).atKey()
+		default:
+			p.entriesSuitFields(member.Nested, field.Type.Concept)
 		}
-		p.warnf(spec.MethodFieldPathUnresolved, member.Src, "%s has no field %q, so this entry is dropped: use one of %s.", concept.Code, member.Name, listed(concept.FieldNames())).
-			with("segment", member.Name).with("available_fields", concept.FieldNames()).atKey().suggest(p.near(member.Name, concept.FieldNames)...)
 	}
 }

@@ -96,6 +96,9 @@ const smallImageNames words = "$gen-image-fast $gen-image-testing $synthesize-ph
 func (p *pass) modelsAreAble(pipe *ir.Pipe) {
 	category, models := pipe.Models()
 	for _, model := range models {
+		if doc, isDocGen := pipe.Body.(*ir.DocGen); isDocGen {
+			p.engineIsAble(doc, model)
+		}
 		gen, isImgGen := pipe.Body.(*ir.ImgGen)
 		if !isImgGen && model.ReasoningEffort == "" && model.ReasoningBudget == 0 {
 			continue
@@ -119,6 +122,17 @@ func (p *pass) modelsAreAble(pipe *ir.Pipe) {
 		}
 		p.errorf(spec.ModelCapabilityUnsupported, memberOr(model.Src.Parent, key), "The model %s does not support %s: remove %s, or name another model.", model.Ref, capability, key).
 			with("model", model.Ref).with("capability", capability).atKey().in(wiring)
+	}
+}
+
+// engineIsAble holds a PipeDocGen that names the layout engine to the one thing that it prints.
+func (p *pass) engineIsAble(doc *ir.DocGen, model *ir.Model) {
+	if p.factsOf(p.pipe).failed || p.deck.Handle(deck.Ref{Category: spec.CategoryDocGen, Name: model.Ref}) != deck.EnginePDF {
+		return
+	}
+	if doc.Format != "pdf" || doc.Template != nil {
+		p.errorf(spec.ModelCapabilityUnsupported, model.Src, "The engine %s only prints a pdf with no template: remove model.", model.Ref).
+			with("model", model.Ref).with("capability", "printing this "+doc.Format).in(wiring)
 	}
 }
 

@@ -82,6 +82,8 @@ func (p *pass) settle(t *tally, strict bool) {
 	advice := "call a pipe that takes it"
 	if pipe.Arrangement() == "" {
 		advice = "write $" + unread[0] + " in the template"
+	} else if pipe.Arrangement() == spec.ByChoice {
+		advice += ", read it in the expression (with no $)"
 	}
 	d := p.errorf(spec.MethodInputUnused, pipe.Input(unread[0]).Src, "Nothing in %s reads %s: %s, or remove it from inputs.", pipe.Code, quoted(unread), advice).
 		with("variables", slices.Sorted(slices.Values(unread))).atKey()
@@ -145,6 +147,9 @@ func (p *pass) undeclared(pipe *ir.Pipe, uses []use, suggestions ...string) *Dia
 		first.reader, quoted(names), pipe.Code, listed(declarations))
 	if d.Needed = needed; first.early && suggestions == nil {
 		d = p.draft(spec.MethodInputUndeclared, first.node, "%s reads %q before a later step of %s writes it: move this step after that one.", first.reader, first.name, pipe.Code)
+	}
+	if advice := adviceOnMissing(pipe, first); advice != "" && len(uses) == 1 && suggestions == nil && !first.early {
+		d.Detail, d.Needed = advice, nil
 	}
 	if len(suggestions) > 0 && pipe.Input(suggestions[0]) == nil {
 		d.Detail = fmt.Sprintf("%s reads %q, which is neither an input of %s nor an earlier result, though a step writes %q: make the two names agree.",

@@ -71,7 +71,7 @@ func (f *Field) sameShape(other *Field) bool {
 
 // Equal reports whether two types admit the same values.
 func (t Type) Equal(other Type) bool {
-	return t.Kind == other.Kind && t.Concept == other.Concept && slices.Equal(t.Choices, other.Choices) &&
+	return t.Kind == other.Kind && t.Concept == other.Concept && slices.Equal(slices.Sorted(slices.Values(t.Choices)), slices.Sorted(slices.Values(other.Choices))) &&
 		(t.Item == nil || t.Item.Equal(*other.Item))
 }
 

@@ -31,6 +31,7 @@ func (t *Template) walk() Analysis {
 		a.found.Reads, a.found.Filters = make([]Read, 0, min(shorthands, 16)), make([]Name, 0, min(shorthands, 16))
 	}
 	a.scoped(t.body, nil)
+	t.faultless.Store(len(a.found.Faults) == 0)
 	return a.found
 }
 

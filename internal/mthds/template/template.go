@@ -6,6 +6,7 @@ package template
 import (
 	"errors"
 	"strings"
+	"sync/atomic"
 )
 
 // Category selects a template's added filters and its whitespace and escaping settings.
@@ -63,6 +64,8 @@ type Template struct {
 	source  source
 	dialect dialect
 	body    []stmt
+	// faultless is set once a walk has found no fault, so that renderings need not look again.
+	faultless atomic.Bool
 }
 
 // Parse parses a template. Its error is an [*Error] of [KindSyntax]: unknown filters, unknown tests
@@ -116,9 +119,11 @@ func (t *Template) Eval(env Env) (_ Value, err error) {
 
 // start prepares a rendering. As in Jinja, an unknown filter or test fails it at once unless it is under an if.
 func (t *Template) start(env Env) *state {
-	for _, fault := range t.walk().Faults {
-		if !fault.Conditional {
-			panic(fault.Error)
+	if !t.faultless.Load() {
+		for _, fault := range t.walk().Faults {
+			if !fault.Conditional {
+				panic(fault.Error)
+			}
 		}
 	}
 	top := &scope{}

@@ -95,7 +95,7 @@ func Combine(pipe *ir.Pipe, results []*Content) (*Content, error) {
 func isTyped(typ ir.Type) bool { return typ.Kind != spec.ShapeAny && !typ.Concept.Is(ir.Anything) }
 
 func isKindOf(concept, want *ir.Concept) bool {
-	return concept.DescendsFrom(want) || want.Open || want.IsNative() && concept.Holds == want.Holds
+	return concept.DescendsFrom(want) || want.Open && !want.Is(ir.Dynamic) || want.IsNative() && concept.Holds == want.Holds
 }
 
 func wrongMultiplicity(concept *ir.Concept, field *ir.Field, result *Content) *spec.Problem {

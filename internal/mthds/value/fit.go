@@ -132,11 +132,26 @@ func (f *fitter) field(field *ir.Field, owner *ir.Concept, source template.Value
 	if owner.Holds == ir.Number {
 		if whole, ok := v.(template.Int); ok {
 			return whole
+		} else if text, ok := v.(template.String); ok {
+			if whole, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
+				return template.Int(whole)
+			}
 		}
+	}
+	if !f.shorthand && convertsVerdict(owner, field, v) {
+		return f.refuse(at, wantedScalar(field.Type), v)
 	}
 	v = f.value(field.Type, v, at)
 	f.bound(field, v, at)
 	return v
+}
+
+// convertsVerdict reports whether v would need converting to be a YesNo's answer or a Rating's level, which take only their own type.
+func convertsVerdict(owner *ir.Concept, field *ir.Field, v template.Value) bool {
+	_, isBool := v.(template.Bool)
+	_, isInt := v.(template.Int)
+	return owner.Holds == ir.YesNo && field.Type.Kind == spec.ShapeBoolean && !isBool ||
+		owner.Holds == ir.Rating && field.Type.Kind == spec.ShapeInteger && !isInt
 }
 
 // value fits v to the type of a field.
