@@ -24,6 +24,8 @@ func (p *pass) declareConcepts(bundle *ir.Bundle) {
 			p.errorf(spec.MethodNameConflict, node, "%s is a native concept: remove this declaration to use the native one, or rename yours.", node.Key).
 				with("name", node.Key).with("conflict", "native_concept").atKey()
 			p.flawed[concept] = true
+		} else if topKeys.has(node.Key) && !node.File.Root.Has(node.Key) {
+			p.violation(node, "%s is read as a concept here: %s", node.Key, moveToTop).atKey()
 		} else if !isConceptCode(node.Key) {
 			p.violation(node, "%q is not a valid concept code: use letters and digits, starting with a capital.", node.Key).
 				atKey().suggest(asConceptCode(concept.Code)...)
@@ -189,6 +191,8 @@ func (p *pass) looseType(node *syntax.Node) *ir.Type {
 		return &ir.Type{Kind: spec.ShapeKind(name), Item: anything}
 	case plain.has(name):
 		return &ir.Type{Kind: spec.ShapeKind(name)}
+	case node != nil && node.Key == "item_type" && isConceptCode(name) && !plain.has(strings.ToLower(name)) && !words("Any String").has(name):
+		p.warnf(spec.MethodSchemaViolation, node, `%q is not a type here, so any value is accepted: write item_type = "concept", item_concept_ref = %[1]q.`, name)
 	case name != "" && !strings.EqualFold(name, "any"):
 		p.suggestAmong(p.warnf(spec.MethodSchemaViolation, node, "%q is not a type here, so any value is accepted: use one of %s.", name, plain), name, plain)
 	}
@@ -210,6 +214,8 @@ func (p *pass) checkDefault(field *ir.Field, t table) {
 		p.violation(given, "A concept field cannot have a default_value: remove it.").atKey()
 	case fitting != nil && !slices.Contains(fitting, given.Kind):
 		p.violation(given, "With type = %q, default_value must be %s, not %s: change one of the two.", declared, fitting[0], given.Kind)
+	case given.Kind == syntax.Float && strings.ContainsRune(given.Text, 'n'): // inf or nan
+		p.errorf(spec.MethodConceptInvalid, given, "A default_value must be a finite number: write one, or remove it.").in(building)
 	case stranger:
 		d := p.violation(given, "The default_value is not one of the choices: use one of %s.", listed(field.Type.Choices)).
 			suggest(p.near(given.Text, func() []string { return field.Type.Choices })...)

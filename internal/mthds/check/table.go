@@ -49,6 +49,12 @@ func (p *pass) open(node *syntax.Node, what string, lists ...words) table {
 	return t
 }
 
+// topKeys belong to the bundle. Written below a header, TOML puts them in that header's table.
+const (
+	topKeys   words = "domain main_pipe"
+	moveToTop       = "move it to the top of the file, above the first [header]."
+)
+
 func (t *table) refuse(member *syntax.Node, all, free []string) {
 	d := t.p.violation(member, "%q is not a key of %s", member.Key, t.what).atKey()
 	d.Successor = successor(member.Key, words(strings.Join(free, " ")))
@@ -57,6 +63,8 @@ func (t *table) refuse(member *syntax.Node, all, free []string) {
 	case d.Successor != "":
 		d.Detail, near = d.Detail+": it is written "+d.Successor+" today.", []string{d.Successor}
 		d.Suggestions = near
+	case topKeys.has(member.Key) && !member.File.Root.Has(member.Key):
+		d.Detail, near = d.Detail+": "+moveToTop, nil
 	case retiredKeyAdvice(member.Key) != "":
 		d.Detail, near = d.Detail+": "+retiredKeyAdvice(member.Key), nil
 	case len(near) > 0:
@@ -143,7 +151,11 @@ func (p *pass) is(node *syntax.Node, kind syntax.Kind) bool {
 
 func (p *pass) mistyped(node *syntax.Node, wanted string) {
 	// A misspelt key has its error already, and may have been meant as another.
-	if !slices.ContainsFunc(p.diagnostics[max(0, len(p.diagnostics)-10):], func(d *Diagnostic) bool { return d.Node == node }) {
+	// The items of an array that are wrong in the same way are one mistake.
+	told := func(d *Diagnostic) bool {
+		return d.Node == node || d.Node != nil && node.Parent.Kind == syntax.Array && d.Node.Parent == node.Parent && d.Node.Kind == node.Kind
+	}
+	if !slices.ContainsFunc(p.diagnostics[max(0, len(p.diagnostics)-10):], told) {
 		p.violation(node, "%s must be %s, not %s: change its value.", nameOf(node), wanted, node.Kind)
 	}
 }

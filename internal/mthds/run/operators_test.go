@@ -114,6 +114,12 @@ func TestAConstructFillsItsOutput(t *testing.T) {
 	assert.Contains(t, problem.Detail, "day must be a date")
 }
 
+func TestAWholeNumberFromATemplateStaysWhole(t *testing.T) {
+	library := method(t, pipe("main", "PipeCompose", `word = "Text"`, "Number", `construct.number = { template = "{{ word.text | length }}" }`))
+	got := new(host).run(t, library, `{"word":"abc"}`)
+	assert.Equal(t, `{"number":3}`, string(got.MainStuff)) //nolint:testifylint // JSONEq takes 3.0 for 3
+}
+
 func TestAJudgeAsksAllAtOnceAndInventsNoProbability(t *testing.T) {
 	library := method(t, `[concept.Triage]
 		description = "A triage"

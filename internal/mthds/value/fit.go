@@ -146,12 +146,16 @@ func (f *fitter) field(field *ir.Field, owner *ir.Concept, source template.Value
 	return v
 }
 
-// convertsVerdict reports whether v would need converting to be a YesNo's answer or a Rating's level, which take only their own type.
+// convertsVerdict reports whether v would need converting to be the answer or a measure of a YesNo or a Rating, which take only their own type.
 func convertsVerdict(owner *ir.Concept, field *ir.Field, v template.Value) bool {
+	if owner.Holds != ir.YesNo && owner.Holds != ir.Rating {
+		return false
+	}
 	_, isBool := v.(template.Bool)
 	_, isInt := v.(template.Int)
-	return owner.Holds == ir.YesNo && field.Type.Kind == spec.ShapeBoolean && !isBool ||
-		owner.Holds == ir.Rating && field.Type.Kind == spec.ShapeInteger && !isInt
+	_, isText := v.(template.String)
+	kind := field.Type.Kind
+	return kind == spec.ShapeBoolean && !isBool || kind == spec.ShapeInteger && !isInt || kind == spec.ShapeNumber && isText
 }
 
 // value fits v to the type of a field.
