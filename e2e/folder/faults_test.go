@@ -181,7 +181,7 @@ func TestTheNearestToolRunsEvenInPlaceOfABuiltInOne(t *testing.T) {
 	b.Write(tool("a/tools", "write_state", "echo near")).Write(tool("tools", "failing", `echo '{"fine":true}'; exit 1`)).Write(tool("tools", "number", "echo 7"))
 	b.ok("trust", ".")
 	b.ok("run")
-	assert.Equal(t, `{"output":"near"}`, b.last().results()[0])
+	assert.JSONEq(t, `{"output":"near"}`, b.last().results()[0])
 	assert.Contains(t, b.last().results()[1], `"ok":false`)
 	assert.Equal(t, "7", b.last().results()[2])
 }
@@ -220,7 +220,7 @@ func TestAWrongRouteGetsAnotherChanceAndThenAReport(t *testing.T) {
 	assert.FileExists(t, b.path("output/cost_summary.json"))
 	b.fails(`one of b, not "c"`, "run", "--input", "stubborn")
 	assert.Equal(t, "[]", b.state("_meta.completed_steps").Raw)
-	assert.Equal(t, `{"next":"c"}`, b.read("output/errors/last-response.md"))
+	assert.JSONEq(t, `{"next":"c"}`, b.read("output/errors/last-response.md"))
 }
 
 func TestFromKeepsTheStateAndTheLog(t *testing.T) {

@@ -132,7 +132,7 @@ func (b *bench) last() turn {
 func (b *bench) nowhere(secret string) {
 	b.t.Helper()
 	for _, dir := range []string{b.Home, b.path("output")} {
-		require.NoError(b.t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		require.NoError(b.t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
 			if data, _ := os.ReadFile(path); strings.Contains(string(data), secret) {
 				b.t.Errorf("%s holds the secret", path)
 			}

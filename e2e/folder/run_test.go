@@ -100,7 +100,7 @@ func TestASavedPipelineRunsWithoutItsFolderAndHoldsNoneOfItsData(t *testing.T) {
 	run := session.OK("mthds_run", `{"method_id":%q,"inputs":{"text":"hello","files":["given.txt"]},"wait_seconds":120}`, id)
 	require.Equal(t, "a/r.md", run.Get("main_stuff.files.0.filename").Str, run.Text)
 	assert.Equal(t, "Begin this step.\n\nInput:\nhello", b.last().cue())
-	assert.Equal(t, `{"entries":["given.txt"],"path":"input"}`, b.last().results()[0])
+	assert.JSONEq(t, `{"entries":["given.txt"],"path":"input"}`, b.last().results()[0])
 	assert.NoDirExists(t, b.path("output/a"))
 	b.nowhere("private-value")
 }
@@ -222,7 +222,7 @@ func TestTheStartersAndExamplesAreValid(t *testing.T) {
 	}
 	assert.Equal(t, "KEPT=1", b.read("p/.env"))
 	b.Copy("cv", testkit.Root(t, "examples", "tailored-cv"))
-	assert.Equal(t, "", gjson.Get(b.ok("validate", "cv", "--json").Stdout, "warnings").Raw)
+	assert.Empty(t, gjson.Get(b.ok("validate", "cv", "--json").Stdout, "warnings").Raw)
 	assert.Empty(t, b.model.Requests())
 }
 

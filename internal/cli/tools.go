@@ -77,12 +77,12 @@ func (a *app) listTools(dir string) error {
 		}
 		own = append(own, shed.Specs...)
 	}
-	text := "Built in: " + strings.Join(folder.BuiltinNames(), ", ")
+	lines := []string{"Built in: " + strings.Join(folder.BuiltinNames(), ", ")}
 	for _, tool := range own {
-		text += fmt.Sprintf("\n%s (%s): %s", tool.Name, tool.Dir, tool.Description)
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", tool.Name, tool.Dir, tool.Description))
 	}
 	return a.show(struct {
 		Builtin []string        `json:"builtin"`
 		Tools   []droptool.Spec `json:"tools"`
-	}{folder.BuiltinNames(), own}, text)
+	}{folder.BuiltinNames(), own}, strings.Join(lines, "\n"))
 }

@@ -196,13 +196,10 @@ func (d *desk) append(name, content string) error {
 
 // log adds a line to run.log, whose other members are given as names and JSON values. A run does not fail for its log.
 func (d *desk) log(sort, step string, members ...string) {
-	line := fmt.Sprintf(`{"type":%q,"ts":%q,"step":%s`, sort, time.Now().Format(time.RFC3339Nano), quote(step))
-	for i := 0; i < len(members); i += 2 {
-		line += "," + quote(members[i]) + ":" + members[i+1]
-	}
+	line := stateOf(append([]string{"type", quote(sort), "ts", quote(time.Now().Format(time.RFC3339Nano)), "step", quote(step)}, members...)).object()
 	d.logging.Lock()
 	defer d.logging.Unlock()
-	_ = d.append(logFile, line+"}\n")
+	_ = d.append(logFile, string(line)+"\n")
 }
 
 // stage lays out what the pipeline's programs see, and returns its path. There is no .env in it.

@@ -22,16 +22,16 @@ func (p *pipeline) system(s *step, files []inputFile, known string) string {
 
 func environment(output string, files []inputFile) string {
 	const mostListed = 100
-	text := "## Runtime Environment\n\n- Pipeline root: `.`\n- Your output folder: `output/" + output + "/`\n- Shared state: `output/state.json`\n- Input folder: `input/`"
+	lines := []string{"## Runtime Environment\n\n- Pipeline root: `.`\n- Your output folder: `output/" + output + "/`\n- Shared state: `output/state.json`\n- Input folder: `input/`"}
 	for _, file := range files[:min(len(files), mostListed)] {
-		text += "\n  - " + quote("input/"+file.Name)
+		lines = append(lines, quote("input/"+file.Name))
 	}
 	if len(files) == 0 {
-		text += " (empty)"
+		lines[0] += " (empty)"
 	} else if len(files) > mostListed {
-		text += fmt.Sprintf("\n  - and %d more, which read_file lists", len(files)-mostListed)
+		lines = append(lines, fmt.Sprintf("and %d more, which read_file lists", len(files)-mostListed))
 	}
-	return text
+	return strings.Join(lines, "\n  - ")
 }
 
 // objectsIn yields the JSON objects of a reply: first those from its first code fence on, then all.

@@ -93,11 +93,7 @@ func (r *pass) writeCost() error {
 		"total_tokens", fmt.Sprint(r.used.InputTokens + r.used.OutputTokens), "cost", cost, "currency", `"USD"`,
 	}
 	r.desk.log("cost_summary", "", members...)
-	var totals state
-	for i := 0; i < len(members); i += 2 {
-		totals.set(members[i], json.RawMessage(members[i+1]))
-	}
-	return r.desk.write(costFile, indent(totals.object())+"\n")
+	return r.desk.write(costFile, indent(stateOf(members).object())+"\n")
 }
 
 // fail leaves the report of a step that failed or cancelled the run, and returns the cause.

@@ -40,6 +40,14 @@ func parseState(document string) (s state) {
 	return s
 }
 
+// stateOf takes keys and JSON values in turn.
+func stateOf(members []string) (s state) {
+	for pair := range slices.Chunk(members, 2) {
+		s.set(pair[0], json.RawMessage(pair[1]))
+	}
+	return s
+}
+
 func (s *state) set(key string, value json.RawMessage) {
 	if i := slices.IndexFunc(*s, func(e entry) bool { return e.Key == key }); i >= 0 {
 		(*s)[i].Value = value

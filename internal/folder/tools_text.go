@@ -15,7 +15,7 @@ import (
 	"github.com/pipelain/pipelain-mcp/pipeline/tools"
 )
 
-func extractJSON(_ *talk, _ context.Context, arguments gjson.Result) (string, error) {
+func (*talk) extractJSON(_ context.Context, arguments gjson.Result) (string, error) {
 	var document json.RawMessage
 	if err := json.Unmarshal([]byte(arguments.Get("content").Str), &document); err != nil {
 		return "", fmt.Errorf("the content is not JSON: %w", err)
@@ -36,7 +36,7 @@ func extractJSON(_ *talk, _ context.Context, arguments gjson.Result) (string, er
 	return `{"result":` + cmp.Or(value.Raw, "null") + `}`, nil
 }
 
-func renderTemplate(_ *talk, _ context.Context, arguments gjson.Result) (string, error) {
+func (*talk) renderTemplate(_ context.Context, arguments gjson.Result) (string, error) {
 	parsed, err := template.Parse(arguments.Get("template").Str, template.Jinja)
 	if err != nil {
 		return "", err
@@ -52,11 +52,11 @@ func renderTemplate(_ *talk, _ context.Context, arguments gjson.Result) (string,
 }
 
 func manualTool() builtin {
-	return builtin{"self_knowledge", "Read the manual of folder pipelines. Without a topic, list its topics.", `"properties":{"topic":{"type":"string"}}`, readManual}
+	return builtin{"self_knowledge", "Read the manual of folder pipelines. Without a topic, list its topics.", `"properties":{"topic":{"type":"string"}}`, (*talk).readManual}
 }
 
 // readManual serves the guide's page on folder pipelines, a section a topic.
-func readManual(_ *talk, _ context.Context, arguments gjson.Result) (string, error) {
+func (*talk) readManual(_ context.Context, arguments gjson.Result) (string, error) {
 	page, _ := guide.Find("pipelines")
 	wanted, topics := slug(arguments.Get("topic").Str), []string{}
 	for _, section := range strings.Split(page.Text, "\n## ")[1:] {
