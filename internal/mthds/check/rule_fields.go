@@ -18,7 +18,7 @@ type miss struct {
 func typeOf(s ir.Spec) ir.Type {
 	typ := ir.Type{Kind: spec.ShapeConcept, Concept: s.Concept}
 	if s.IsList() {
-		return ir.Type{Kind: spec.ShapeList, Item: &typ}
+		return ir.Type{Kind: spec.ShapeList, Item: new(typ)}
 	}
 	return typ
 }

@@ -12,8 +12,11 @@ import (
 
 // model reads a model reference, or an inline table that holds one. It returns nil if there is none to look up.
 func (p *pass) model(node *syntax.Node, category spec.ModelCategory) *ir.Model {
+	if node == nil {
+		return nil
+	}
 	model := &ir.Model{Src: node}
-	if node != nil && node.Kind == syntax.Table {
+	if node.Kind == syntax.Table {
 		model.Inline, model.Src = true, p.readSettings(model, node, category)
 	}
 	if !p.is(model.Src, syntax.String) {

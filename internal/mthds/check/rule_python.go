@@ -88,16 +88,30 @@ func (m module) refuses(name string, output ir.Spec) string {
 	if !isList {
 		item = returns
 	}
-	native := nativeOfClass(lastPart(item))
-	if returns == "" || isList != output.IsList() || isList && lastPart(wrapper) != "ListContent" ||
-		native != nil && !output.Concept.Open && !native.FitsStrictly(output.Concept) {
+	if returns == "" || isList != output.IsList() || isList && lastPart(wrapper) != "ListContent" || !mayBeClassOf(lastPart(item), output.Concept) {
 		want := value.ClassName(output.Concept)
 		if output.IsList() {
 			want = "ListContent[" + want + "]"
 		}
+		if !output.Concept.IsNative() && output.Concept.Class == "" {
+			want += " (from the module structures)"
+		}
 		return name + " must be declared to return " + want + ", to match the pipe's output: change one of the two."
 	}
 	return ""
+}
+
+// mayBeClassOf reports whether a class can be the concept's or a subclass of it. A class of the method's own is taken on trust.
+func mayBeClassOf(class string, c *ir.Concept) bool {
+	switch native := nativeOfClass(class); {
+	case native == nil:
+		return !words("str int float bool bytes dict list tuple None").has(class)
+	case c.Open:
+		return true
+	case c.IsNative():
+		return native.DescendsFrom(c)
+	}
+	return c.Src.Get("structure").Str() == class // any other concept has a class of its own, a refinement too
 }
 
 func lastPart(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }

@@ -48,7 +48,7 @@ func (f *File) Pos(line, column int) Pos {
 func (f *File) lines() []int {
 	f.indexLines.Do(func() {
 		offset := 0
-		f.lineStarts = append(f.lineStarts, 0)
+		f.lineStarts = make([]int, 1, 1+strings.Count(f.Text, "\n"))
 		for line := range strings.Lines(f.Text) {
 			if offset += len(line); strings.HasSuffix(line, "\n") {
 				f.lineStarts = append(f.lineStarts, offset)
