@@ -41,9 +41,9 @@ func TestEveryGuideTopicHasAWorkingExample(t *testing.T) {
 }
 
 func TestAnUnknownGuideTopicGetsTheNearest(t *testing.T) {
-	out := testkit.NewUser(t).Run("guide", "conditon")
+	out := testkit.NewUser(t).Run("guide", "condishun")
 	assert.Zero(t, out.ExitCode)
-	assert.Contains(t, out.Stderr, `There is no topic "conditon", so this is "condition".`)
+	assert.Contains(t, out.Stderr, `There is no topic "condishun", so this is "condition".`)
 	assert.Contains(t, out.Stdout, "# PipeCondition")
 	assert.Contains(t, out.Stdout, "- parallel")
 }

@@ -33,8 +33,9 @@ func (c *chart) draw(g *graph) {
 	if len(c.waiting) > 0 {
 		c.put(`<h2>Folded controllers</h2>`)
 	}
-	for i := 0; i < len(c.waiting); i++ {
-		n := c.waiting[i]
+	for len(c.waiting) > 0 { // drawing one may add more
+		n := c.waiting[0]
+		c.waiting = c.waiting[1:]
 		c.put(`<details id="s%" class="%"><summary><b>%</b> % <a href="#n%">Back</a></summary>`, n.id, n.mark.state, n.name(), n.pipe.Description, n.id)
 		c.sheet(n)
 		c.put(`</details>`)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -95,9 +96,7 @@ func (m *Model) Requests() []ModelRequest {
 }
 
 func (r ModelReply) write(w http.ResponseWriter) {
-	for name, values := range r.Header {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), r.Header)
 	w.Header().Set("Content-Type", "application/json")
 	text, _ := json.Marshal(r.Text)
 	if r.Status != 0 {
