@@ -107,7 +107,7 @@ func (p *pass) resultsAreFields(pipe *ir.Pipe, parallel *ir.Parallel, results []
 		if held := field.Type.Concept; result.absentFrom != "" {
 			d = p.draft(spec.MethodOptionalUnhandled, branch.Src, "This branch may give nothing, since %q may be absent, but %s requires %s: make that field optional.", result.absentFrom, output.Code, field.Name).
 				with("input", field.Name).with("site", "parallel_branch")
-		} else if p.known(held) && !held.Open && p.known(result.Concept) && !result.Concept.DescendsFrom(held) && (!held.Is(ir.Text) || result.Concept.Holds != ir.Text) {
+		} else if p.known(held) && (!held.Open || held.Is(ir.Dynamic)) && p.known(result.Concept) && !result.Concept.DescendsFrom(held) && (!held.Is(ir.Text) || result.Concept.Holds != ir.Text) {
 			d = p.draft(spec.MethodOutputConceptMismatch, branch.Src, "This branch gives %s, but the field %s of %s holds %s: change one of the two.", result.Concept.Code, field.Name, output.Code, held.Code).
 				with("declared", result.Concept.Ref()).with("expected", []string{held.Ref()}).with("pipe_type", parallel.Type())
 			p.blame(d, "", result.source, claim{ir.One(held), pipe, cmp.Or(field.Src, branch.Src)})

@@ -50,10 +50,9 @@ func (p *pass) open(node *syntax.Node, what string, lists ...words) table {
 }
 
 // topKeys belong to the bundle. Written below a header, TOML puts them in that header's table.
-const (
-	topKeys   words = "domain main_pipe"
-	moveToTop       = "move it to the top of the file, above the first [header]."
-)
+const topKeys words = "domain main_pipe"
+
+const moveToTop = "move it to the top of the file, above the first [header]."
 
 func (t *table) refuse(member *syntax.Node, all, free []string) {
 	d := t.p.violation(member, "%q is not a key of %s", member.Key, t.what).atKey()

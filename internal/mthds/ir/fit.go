@@ -66,12 +66,15 @@ func (f *Field) sameShape(other *Field) bool {
 	if (f.Default == nil) != (other.Default == nil) || (f.Min == nil) != (other.Min == nil) {
 		return false
 	}
+	if f.Type.Choices != nil && !f.Required && f.Default == nil { // the order of choices counts, except in a field that may be empty
+		return slices.Equal(slices.Sorted(slices.Values(f.Type.Choices)), slices.Sorted(slices.Values(other.Type.Choices)))
+	}
 	return f.Type.Equal(other.Type) && (f.Default == nil || bytes.Equal(f.Default.JSON(), other.Default.JSON()))
 }
 
 // Equal reports whether two types admit the same values.
 func (t Type) Equal(other Type) bool {
-	return t.Kind == other.Kind && t.Concept == other.Concept && slices.Equal(slices.Sorted(slices.Values(t.Choices)), slices.Sorted(slices.Values(other.Choices))) &&
+	return t.Kind == other.Kind && t.Concept == other.Concept && slices.Equal(t.Choices, other.Choices) &&
 		(t.Item == nil || t.Item.Equal(*other.Item))
 }
 

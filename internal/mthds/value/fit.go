@@ -146,9 +146,9 @@ func (f *fitter) field(field *ir.Field, owner *ir.Concept, source template.Value
 	return v
 }
 
-// convertsVerdict reports whether v would need converting to be the answer or a measure of a YesNo or a Rating, which take only their own type.
+// convertsVerdict reports whether v would need converting to be the answer or a measure of a verdict, which takes only its own type.
 func convertsVerdict(owner *ir.Concept, field *ir.Field, v template.Value) bool {
-	if owner.Holds != ir.YesNo && owner.Holds != ir.Rating {
+	if owner.Holds != ir.YesNo && owner.Holds != ir.Choice && owner.Holds != ir.Rating {
 		return false
 	}
 	_, isBool := v.(template.Bool)
