@@ -151,6 +151,12 @@ func (c *claim) Step(name string, do func(context.Context) (string, error)) (str
 // Wait gives the strand's slot to another meanwhile.
 func (c *claim) Wait(name string, do func(context.Context) (string, error)) (string, error) {
 	return c.checkpoint(name, func() (string, error) {
+		if c.losses > 0 { // a strand that only waits is not what killed its workers
+			if err := c.write(`UPDATE strands SET losses = 0 WHERE ` + ours); err != nil {
+				return "", err
+			}
+			c.losses = 0
+		}
 		c.occupy(-1)
 		defer c.occupy(1)
 		defer func() { c.outages = c.Store.Outages() }()
