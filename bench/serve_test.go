@@ -68,7 +68,7 @@ func BenchmarkServe(b *testing.B) {
 	took := medians(3,
 		serve(testkit.NewUser(b)),
 		serve(testkit.NewUser(b).Setenv(testkit.StartPostgres(b).NewDatabase())),
-		loadTrial(b, reference.URL, "none", clients, 3*clients),
+		loadTrial(b, reference.URL, "none", clients, 2*clients),
 	)
 	compare("`serve` on SQLite, time per three-step run with 32 clients; the reference server", took[0], took[2], 10)
 	compare("The same on PostgreSQL", took[1], took[2], 0)
@@ -82,7 +82,7 @@ func BenchmarkWorkers(b *testing.B) {
 		for range workers {
 			operator.Worker("--concurrency", fmt.Sprint(slots))
 		}
-		return loadTrial(b, operator.Serve("--concurrency", "0").URL, operator.ServerKey("bench"), 6*slots, 12*slots)
+		return loadTrial(b, operator.Serve("--concurrency", "0").URL, operator.ServerKey("bench"), 2*workers*slots, 10*workers*slots)
 	}
 	took := medians(1, with(3), with(1))
 	compare("Three workers of 16 runs each, time per run with 300 ms replies; one worker", took[0], took[1], 2.5)

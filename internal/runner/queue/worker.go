@@ -20,7 +20,7 @@ import (
 const (
 	// A worker looks for what other processes have queued or ended every quickPoll, and less often as nothing comes.
 	quickPoll = 10 * time.Millisecond
-	slowPoll  = 200 * time.Millisecond
+	slowPoll  = 100 * time.Millisecond
 	// surveyEvery is how often it writes its runs' progress, and checks that it still has their strands.
 	surveyEvery = 100 * time.Millisecond
 	// jobLife is how long a run stays loaded after its last strand, in case another comes.
