@@ -12,18 +12,25 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pipelain/pipelain-mcp/internal/testkit"
+	"github.com/pipelain/pipelain-mcp/spec"
 )
 
 func TestServeDrainsOnSIGTERM(t *testing.T) {
 	model := newGate(t, "2 ")
 	s := newTeam(t, testkit.NewUser(t).UseModel(model.URL))
-	runID := s.begin(relayOf("x"))
+	gaveUp := make(chan error, 1)
+	go func() {
+		_, err := s.Execute(t.Context(), relayOf("x"))
+		gaveUp <- err
+	}()
 	nextOf(t, model.held)
 	require.NoError(t, s.Process.Signal(syscall.SIGTERM))
 	require.Eventually(t, func() bool { return strings.Contains(s.Log(), "draining") }, servePatience, 10*time.Millisecond)
 	model.open()
 	assert.Zero(t, s.Wait())
 	assert.Equal(t, []string{"1 x", "2 1 x"}, model.prompts())
+	runID := spec.AsProblem(<-gaveUp).RunID
+	require.NotEmpty(t, runID, "the caller is told which run goes on")
 
 	s.restart()
 	assert.JSONEq(t, `{"text":"3 2 1 x"}`, s.output(runID))

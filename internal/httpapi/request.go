@@ -56,7 +56,7 @@ type watchedReader struct {
 
 func (r *watchedReader) Read(into []byte) (int, error) {
 	n, err := r.Reader.Read(into)
-	if err != io.EOF { //nolint:errorlint // a reader returns it bare
+	if err != io.EOF {
 		r.err = err
 	}
 	return n, err

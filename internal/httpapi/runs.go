@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	artifactGraph spec.Artifact = "graph_spec"
-	mainStuff                   = "main_stuff"
+	artifactGraph = spec.Artifact("graph_spec")
+	mainStuff     = string(spec.ArtifactMainStuff)
 )
 
 func (c *call) begin() (*spec.Run, error) {
