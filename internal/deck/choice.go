@@ -61,7 +61,9 @@ func (d *Deck) Key(ctx context.Context, endpoint Endpoint, saved SavedKey) (stri
 	}
 	now, _ := d.endpoint(endpoint.Provider)
 	if p, ok := builtin(endpoint.Provider); ok && now.URL != endpoint.URL {
-		now = p.endpoint()
+		if now = p.endpoint(); p.KeyIsForAGateway(d.env) {
+			now.KeyVariable = ""
+		}
 	}
 	if now.URL != endpoint.URL {
 		return "", settings.Invalid(settings.APIURL, "This run uses %s at %s, and the settings now hold no key for that address.", endpoint.Provider, endpoint.URL).

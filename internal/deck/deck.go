@@ -55,7 +55,26 @@ func Load(env settings.Env) (*Deck, error) {
 	return d, nil
 }
 
+// followGateways moves a provider, with the key in its variable, to the address that this key was set up for.
+func (d *Deck) followGateways() error {
+	for _, p := range providers {
+		if endpoint, _ := d.endpoint(p.Name); endpoint != p.endpoint() || !p.KeyIsForAGateway(d.env) {
+			continue
+		}
+		if err := d.moveTo(p.Name, p.URLVariable, d.env.Get(p.URLVariable)); err != nil {
+			return err
+		}
+		endpoint, _ := d.endpoint(p.Name)
+		endpoint.KeyVariable = p.KeyVariable
+		d.setEndpoint(endpoint)
+	}
+	return nil
+}
+
 func (d *Deck) readVariables() error {
+	if err := d.followGateways(); err != nil {
+		return err
+	}
 	if address := d.env.Get(searxngURL); address != "" {
 		if err := d.moveTo("searxng", searxngURL, address); err != nil {
 			return err
@@ -125,10 +144,14 @@ func (e *Endpoint) moveTo(address string) error {
 		return errors.New("may not hold a user name, a password or a query")
 	}
 	address = strings.TrimRight(address, "/")
-	if strings.TrimSuffix(address, "/v1") != strings.TrimSuffix(e.URL, "/v1") {
+	if !sameAddress(address, e.URL) {
 		e.URL, e.Own, e.KeyVariable = address, true, ""
 	}
 	return nil
+}
+
+func sameAddress(a, b string) bool {
+	return strings.TrimSuffix(a, "/v1") == strings.TrimSuffix(b, "/v1")
 }
 
 // endpoint returns a provider as the user has described it, or else as it is built in.

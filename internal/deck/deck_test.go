@@ -21,6 +21,7 @@ import (
 const (
 	openAIKey    = "OPENAI_API_KEY=secret-openai "
 	anthropicKey = "ANTHROPIC_API_KEY=secret-anthropic "
+	gateway      = "OPENAI_BASE_URL=http://127.0.0.1:3/v1 "
 	ownServer    = "PIPELAIN_API_URL=http://127.0.0.1:1/v1 "
 )
 
@@ -241,6 +242,9 @@ func TestAKeyGoesOnlyToItsOwnAddress(t *testing.T) {
 		{"nor to a moved provider", openAIKey, openAIKey, moved, ""},
 		{"unless told", openAIKey, openAIKey, moved + "key_variable = 'OPENAI_API_KEY'", "secret-openai"},
 		{"own server's key", openAIKey + ownServer + general, openAIKey + ownServer + general, "", "secret-general"},
+		{"a gateway's key", openAIKey + gateway, openAIKey + gateway, "", "secret-openai"},
+		{"which never goes to the provider itself", openAIKey, openAIKey + gateway, "", "secret-saved-openai"},
+		{"and a saved key never to the gateway", gateway, gateway, "", "secret-saved-openai"},
 		{"resumed after a move", general + "PIPELAIN_PROVIDER=openai", general + ownServer, "", "secret-saved-openai"},
 	} {
 		got, err := key(test.began, test.now, test.file)
@@ -250,6 +254,14 @@ func TestAKeyGoesOnlyToItsOwnAddress(t *testing.T) {
 	for _, now := range []string{general + "PIPELAIN_API_URL=http://127.0.0.1:9/v1", general + "PIPELAIN_PROVIDER=openai", ownServer + openAIKey} {
 		_, err := key(ownServer+general, now, "")
 		assert.ErrorIs(t, err, spec.ClientNotConfigured, now)
+	}
+}
+
+func TestAProvidersKeyFollowsItsSDKsAddressVariable(t *testing.T) {
+	for variables, want := range map[string]string{openAIKey + gateway: "http://127.0.0.1:3/v1", gateway: "https://api.openai.com/v1"} {
+		route, err := load(t, variables, "").Choose([]string{"openai"}, "").Resolve(chat(""))
+		require.NoError(t, err)
+		assert.Equal(t, want, route.Targets[0].URL, variables)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/settings"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -55,6 +56,8 @@ type Provider struct {
 	URL  string
 	// KeyVariable holds its key. It is empty for a provider that needs none.
 	KeyVariable string
+	// URLVariable is how its own SDK is told that this key is for another address, such as a gateway's.
+	URLVariable string
 
 	// prefixes start the names of its models.
 	prefixes []string
@@ -66,18 +69,18 @@ type Provider struct {
 
 var providers = []Provider{
 	{
-		Name: "openai", API: OpenAI, URL: "https://api.openai.com/v1", KeyVariable: "OPENAI_API_KEY",
+		Name: "openai", API: OpenAI, URL: "https://api.openai.com/v1", KeyVariable: "OPENAI_API_KEY", URLVariable: "OPENAI_BASE_URL",
 		prefixes: []string{"gpt-3", "gpt-4", "gpt-5", "gpt-6", "gpt-7", "gpt-image", "chatgpt-", "o1", "o3", "o4"},
 		chat:     [...]string{small: "gpt-5.6-luna", general: "gpt-5.6-terra", premium: "gpt-5.6-sol"},
 		images:   [...]string{small: "gpt-image-2", general: "gpt-image-2", premium: "gpt-image-2"},
 	},
 	{
-		Name: "anthropic", API: Anthropic, URL: "https://api.anthropic.com", KeyVariable: "ANTHROPIC_API_KEY",
+		Name: "anthropic", API: Anthropic, URL: "https://api.anthropic.com", KeyVariable: "ANTHROPIC_API_KEY", URLVariable: "ANTHROPIC_BASE_URL",
 		prefixes: []string{"claude-"},
 		chat:     [...]string{small: "claude-haiku-5-5", general: "claude-sonnet-5-5", premium: "claude-opus-5-5"},
 	},
 	{
-		Name: "gemini", API: Gemini, URL: "https://generativelanguage.googleapis.com", KeyVariable: "GEMINI_API_KEY",
+		Name: "gemini", API: Gemini, URL: "https://generativelanguage.googleapis.com", KeyVariable: "GEMINI_API_KEY", URLVariable: "GOOGLE_GEMINI_BASE_URL",
 		prefixes: []string{"gemini-"},
 		chat:     [...]string{small: "gemini-flash-lite-latest", general: "gemini-flash-latest", premium: "gemini-pro-latest"},
 		images:   [...]string{small: "gemini-3.1-flash-lite-image", general: "gemini-3.1-flash-image", premium: "gemini-3-pro-image"},
@@ -125,6 +128,12 @@ func builtin(name string) (Provider, bool) {
 
 func (p Provider) endpoint() Endpoint {
 	return Endpoint{Provider: p.Name, API: p.API, URL: p.URL, KeyVariable: p.KeyVariable}
+}
+
+// KeyIsForAGateway reports whether env says that the key in the provider's variable belongs to another address.
+func (p Provider) KeyIsForAGateway(env settings.Env) bool {
+	address := strings.TrimRight(env.Get(p.URLVariable), "/")
+	return address != "" && env.Get(p.KeyVariable) != "" && !sameAddress(address, p.URL)
 }
 
 // model returns the provider's model of a tier, or "" if it has none.

@@ -19,9 +19,7 @@ func Variables() []string {
 		PYTHONPATH PYTHONHOME PYENV_ROOT PYENV_VERSION VIRTUAL_ENV CONDA_PREFIX LD_LIBRARY_PATH
 		SEARXNG_URL`)
 	for _, provider := range deck.Providers() {
-		if provider.KeyVariable != "" {
-			names = append(names, provider.KeyVariable)
-		}
+		names = append(names, strings.Fields(provider.KeyVariable+" "+provider.URLVariable)...)
 	}
 	return names
 }

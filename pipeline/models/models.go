@@ -107,6 +107,11 @@ func load() (*deck.Deck, error) {
 	if differs(settings.APIURL) || env.Get(settings.Provider) != "" && differs(settings.Provider) {
 		env = env.With(settings.APIKey+"=", settings.APIURL+"=")
 	}
+	for _, provider := range deck.Providers() {
+		if differs(provider.URLVariable) {
+			env = env.With(provider.KeyVariable + "=")
+		}
+	}
 	for name, value := range file {
 		// A models.toml of the file's choosing could send any of the process's variables anywhere.
 		if strings.TrimSpace(value) != "" && !slices.Contains([]string{settings.Home, "HOME", "USERPROFILE"}, strings.ToUpper(name)) {
