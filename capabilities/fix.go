@@ -57,7 +57,7 @@ func (w *Workshop) Fix(ctx context.Context, req FixRequest, res *Fixing) error {
 	}
 	changes := changesOf(method.Tree, repair)
 	method.Tree = repair.Tree
-	analysis, err := w.Analyzer.Check(ctx, method.Method)
+	verdict, err := w.Analyzer.Check(ctx, method.Method)
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,6 @@ func (w *Workshop) Fix(ctx context.Context, req FixRequest, res *Fixing) error {
 			return err
 		}
 	}
-	verdict := analysis.Verdict
 	res.Method, res.IsValid = method, verdict.IsValid
 	res.Applied, res.AppliedOmitted = w.trimItems(repair.Applied, w.Bounds.share(4))
 	res.Diff, res.DiffLinesOmitted = firstLines(diffOf(changes), w.Bounds.share(2))

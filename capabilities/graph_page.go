@@ -50,15 +50,15 @@ func (w *Workshop) describable(ctx context.Context, method spec.Method, verdict 
 	if verdict != nil && verdict.Describe != nil {
 		return verdict, nil
 	}
-	analysis, err := w.Analyzer.Check(ctx, method)
+	local, err := w.Analyzer.Check(ctx, method)
 	if err != nil {
 		return nil, err
 	}
 	if verdict == nil {
-		verdict = analysis.Verdict
+		verdict = local
 	}
 	described := *verdict
-	described.Describe = analysis.Describe
+	described.Describe = local.Describe
 	return &described, nil
 }
 

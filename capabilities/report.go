@@ -29,11 +29,11 @@ func (w *Workshop) reportOf(ctx context.Context, runner spec.Runner, run *spec.R
 		if err != nil {
 			return nil, err
 		}
-		analysis, err := w.Analyzer.Check(ctx, method)
+		verdict, err := w.Analyzer.Check(ctx, method)
 		if err != nil {
 			return nil, err
 		}
-		report.Method = analysis.Describe()
+		report.Method = verdict.Describe()
 	}
 	return page.Report(report), nil
 }

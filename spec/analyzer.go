@@ -5,17 +5,11 @@ import "context"
 // An Analyzer reads a method's source on this machine. It opens no store, runs
 // none of the method's code and uses no network, so method.Tree must be set.
 type Analyzer interface {
-	// Check reports every mistake, each with its file, line and column.
-	Check(ctx context.Context, method Method) (*Analysis, error)
+	// Check reports every mistake, each with its file, line and column. Its verdict can
+	// describe the method, as far as that could be read.
+	Check(ctx context.Context, method Method) (*Verdict, error)
 	// Fix returns the method's files with the safe repairs made.
 	Fix(ctx context.Context, method Method) (*Repair, error)
-}
-
-// An Analysis is a verdict, and the method as far as it could be read.
-type Analysis struct {
-	Verdict *Verdict
-	// Describe builds the description on demand, since most checks need none.
-	Describe func() *Description
 }
 
 // A Repair is what [Analyzer.Fix] did.

@@ -87,12 +87,14 @@ func (f format) load(given spec.Method) (*method, error) {
 	return m, nil
 }
 
-func (f format) Check(_ context.Context, given spec.Method) (*spec.Analysis, error) {
+func (f format) Check(_ context.Context, given spec.Method) (*spec.Verdict, error) {
 	m, err := f.load(given)
 	if err != nil {
 		return nil, err
 	}
-	return &spec.Analysis{Verdict: m.verdict(), Describe: func() *spec.Description { return &m.description }}, nil
+	verdict := m.verdict()
+	verdict.Describe = func() *spec.Description { return &m.description }
+	return verdict, nil
 }
 
 // Fix changes nothing: no mistake in these files has only one safe repair.

@@ -47,7 +47,7 @@ hooks:
   audit: {provider: dummy, point: "before:validation"}
 `
 
-func check(t *testing.T, kindOf func(settings.Env) kind.Kind, files ...string) (*spec.Analysis, error) {
+func check(t *testing.T, kindOf func(settings.Env) kind.Kind, files ...string) (*spec.Verdict, error) {
 	all := []spec.File{spec.NewFile("tools/track/tool.json", []byte(`{}`)), spec.NewFile("tools/track/run.sh", nil)}
 	for pair := range slices.Chunk(files, 2) {
 		all = append(all, spec.NewFile(pair[0], []byte(pair[1])))
@@ -55,10 +55,10 @@ func check(t *testing.T, kindOf func(settings.Env) kind.Kind, files ...string) (
 	return kindOf(settings.New()).Check(t.Context(), spec.Method{Tree: spec.NewTree(all...)})
 }
 
-func assertOneFinding(t *testing.T, analysis *spec.Analysis, want string) {
+func assertOneFinding(t *testing.T, verdict *spec.Verdict, want string) {
 	t.Helper()
 	var found []string
-	for _, item := range slices.Concat(analysis.Verdict.Errors, analysis.Verdict.Warnings) {
+	for _, item := range slices.Concat(verdict.Errors, verdict.Warnings) {
 		found = append(found, fmt.Sprintf("%d:%d %s %s", item.Location.Line, item.Location.Column, strings.TrimPrefix(string(item.Code), "method."), item.Detail))
 	}
 	if assert.Len(t, found, 1, want) {
@@ -88,9 +88,9 @@ func TestMistakesInAgentsArePlaced(t *testing.T) {
 		{"    mcp_servers: [files]", "    keywords: [Order]", `14:16 outcome_unreachable A message with "order" goes to the agent general`},
 		{"    mcp_servers: [files]", "    priority: yes", `10:15 unused Priority has no effect`},
 	} {
-		analysis, err := check(t, Agents, "agents.yaml", strings.Replace(agentsFile, c[0], c[1], 1))
+		verdict, err := check(t, Agents, "agents.yaml", strings.Replace(agentsFile, c[0], c[1], 1))
 		require.NoError(t, err)
-		assertOneFinding(t, analysis, c[2])
+		assertOneFinding(t, verdict, c[2])
 	}
 }
 
@@ -102,13 +102,13 @@ func TestMistakesInAManifestArePlaced(t *testing.T) {
 		{"late", "audit", `11:3 name_conflict`},
 		{`audit: {provider: dummy, point: "before:validation"}`, "audit:", `11:3 schema_violation The key "audit" needs a value.`},
 	} {
-		analysis, err := check(t, Layers, "shop.yml", strings.Replace(manifestFile, c[0], c[1], 1))
+		verdict, err := check(t, Layers, "shop.yml", strings.Replace(manifestFile, c[0], c[1], 1))
 		require.NoError(t, err)
-		assertOneFinding(t, analysis, c[2])
+		assertOneFinding(t, verdict, c[2])
 	}
-	analysis, err := check(t, Layers, "a.yaml", manifestFile, "b.yaml", manifestFile)
+	verdict, err := check(t, Layers, "a.yaml", manifestFile, "b.yaml", manifestFile)
 	require.NoError(t, err)
-	assertOneFinding(t, analysis, "A folder holds one conversation")
+	assertOneFinding(t, verdict, "A folder holds one conversation")
 }
 
 func TestAnotherProgramsAgentsFileGetsNoVerdict(t *testing.T) {
@@ -117,10 +117,10 @@ func TestAnotherProgramsAgentsFileGetsNoVerdict(t *testing.T) {
 }
 
 func TestDescriptionsFollowTheRun(t *testing.T) {
-	children := func(analysis *spec.Analysis, err error) (refs []string) {
+	children := func(verdict *spec.Verdict, err error) (refs []string) {
 		require.NoError(t, err)
-		require.True(t, analysis.Verdict.IsRunnable, analysis.Verdict.Errors)
-		for _, child := range analysis.Describe().Pipes[0].Children {
+		require.True(t, verdict.IsRunnable, verdict.Errors)
+		for _, child := range verdict.Describe().Pipes[0].Children {
 			refs = append(refs, child.PipeRef)
 		}
 		return refs
@@ -142,9 +142,9 @@ func TestDamagedFilesGetAPlacedVerdict(t *testing.T) {
 			at := 12 + random.IntN(len(text)-12)
 			text = slices.Replace(text, at, min(len(text), at+random.IntN(12)), marks[random.IntN(len(marks))])
 		}
-		analysis, err := check(t, kindOf, name, string(text))
+		verdict, err := check(t, kindOf, name, string(text))
 		require.NoError(t, err)
-		for _, item := range analysis.Verdict.Errors {
+		for _, item := range verdict.Errors {
 			require.Positive(t, min(item.Location.Line, item.Location.Column, len(item.Location.File)), "%s\n%s", item.Detail, text)
 		}
 	}

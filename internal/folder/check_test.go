@@ -14,12 +14,12 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-func check(t *testing.T, yaml string, more ...spec.File) *spec.Analysis {
+func check(t *testing.T, yaml string, more ...spec.File) *spec.Verdict {
 	t.Helper()
 	tree := spec.NewTree(append(more, spec.NewFile("pipeline.yaml", []byte(yaml)), spec.NewFile("a/SKILL.md", nil), spec.NewFile("second/SKILL.md", nil))...)
-	analysis, err := Kind{}.Check(t.Context(), spec.Method{Tree: tree})
+	verdict, err := Kind{}.Check(t.Context(), spec.Method{Tree: tree})
 	require.NoError(t, err)
-	return analysis
+	return verdict
 }
 
 func placed(items []spec.Item) (lines []string) {
@@ -55,18 +55,18 @@ func TestEachMistakeIsReportedOnceAtItsPlace(t *testing.T) {
 		one + "    human_input: {mode: tool, tool: page}":             `There is no drop-in tool "page"`,
 		one + "model: {provider: a, name: b, api_key: '${K:-other}'}": "no syntax for a default",
 	} {
-		verdict := check(t, yaml).Verdict
+		verdict := check(t, yaml)
 		if assert.Len(t, verdict.Errors, 1, "%s\n%v", yaml, placed(verdict.Errors)) {
 			assert.Contains(t, placed(verdict.Errors)[0], want)
 		}
 		assert.False(t, verdict.IsValid)
 	}
 	broken := check(t, one, spec.NewFile("a/sub/tools/t/tool.json", []byte("{\n  name")))
-	assert.Contains(t, placed(broken.Verdict.Errors)[0], "a/sub/tools/t/tool.json:2:3")
+	assert.Contains(t, placed(broken.Errors)[0], "a/sub/tools/t/tool.json:2:3")
 }
 
 func TestANoteOrAMissingKeyIsOnlyAWarning(t *testing.T) {
-	verdict := check(t, "author: me\nmodel:\n  provider: groq\n  name: m\n  api_key: ${MINE}\nsteps:\n  - id: a\n").Verdict
+	verdict := check(t, "author: me\nmodel:\n  provider: groq\n  name: m\n  api_key: ${MINE}\nsteps:\n  - id: a\n")
 	assert.True(t, verdict.IsValid)
 	assert.Regexp(t, `^pipeline.yaml:1:1 The key "author".*\npipeline.yaml:5:12 MINE is not set`, strings.Join(placed(verdict.Warnings), "\n"))
 }
@@ -76,9 +76,9 @@ func TestDamagedFilesNeverPanic(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 1000 {
 		at := random.IntN(len(whole))
-		analysis := check(t, whole[:at]+[]string{"", ":", "[", "\n", "- ", "~"}[random.IntN(6)]+whole[min(at+random.IntN(12), len(whole)):])
-		assert.NotEmpty(t, analysis.Describe().Pipes)
-		assert.Len(t, placed(analysis.Verdict.Errors), len(analysis.Verdict.Errors))
+		verdict := check(t, whole[:at]+[]string{"", ":", "[", "\n", "- ", "~"}[random.IntN(6)]+whole[min(at+random.IntN(12), len(whole)):])
+		assert.NotEmpty(t, verdict.Describe().Pipes)
+		assert.Len(t, placed(verdict.Errors), len(verdict.Errors))
 	}
 }
 

@@ -63,7 +63,7 @@ func (k Kind) open(method spec.Method) *program {
 }
 
 // Check implements [spec.Analyzer].
-func (k Kind) Check(_ context.Context, method spec.Method) (*spec.Analysis, error) {
+func (k Kind) Check(_ context.Context, method spec.Method) (*spec.Verdict, error) {
 	p := k.open(method)
 	if p.foreign() {
 		return nil, spec.Problemf(spec.MethodPackageInvalid, "This pipeline.yaml seems to be another tool's: it names no model, and there is no %s beside or below it.", skillName).
@@ -76,7 +76,9 @@ func (k Kind) Check(_ context.Context, method spec.Method) (*spec.Analysis, erro
 		}
 		p.warnOfSettings(user, keystore.In(k.Env).Providers())
 	}
-	return &spec.Analysis{Verdict: p.verdict(), Describe: p.describe}, nil
+	verdict := p.verdict()
+	verdict.Describe = p.describe
+	return verdict, nil
 }
 
 // Fix implements [spec.Analyzer]. No mistake in a pipeline has a repair that is sure to be right.

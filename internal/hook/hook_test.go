@@ -137,8 +137,8 @@ type analyzer struct {
 	errors func(*spec.Tree) []spec.Item
 }
 
-func (a analyzer) Check(_ context.Context, method spec.Method) (*spec.Analysis, error) {
-	return &spec.Analysis{Verdict: &spec.Verdict{Errors: a.errors(method.Tree)}}, nil
+func (a analyzer) Check(_ context.Context, method spec.Method) (*spec.Verdict, error) {
+	return &spec.Verdict{Errors: a.errors(method.Tree)}, nil
 }
 
 func TestAnyKindIsCoveredWithinTheHostsLimits(t *testing.T) {

@@ -66,11 +66,11 @@ func (h Hook) check(ctx context.Context, e *edit, dir string) (report, error) {
 
 // judge reports nothing where the analyzer gives no verdict, as for a pipeline.yaml that is another tool's.
 func (h Hook) judge(ctx context.Context, method *bundle.Method) report {
-	analysis, err := h.Analyzer.Check(ctx, method.Method)
+	verdict, err := h.Analyzer.Check(ctx, method.Method)
 	if err != nil {
 		return report{}
 	}
-	return report{dir: method.Dir, errors: analysis.Verdict.Errors}
+	return report{dir: method.Dir, errors: verdict.Errors}
 }
 
 // reviewRefused handles a folder that cannot be read as a method. If the edit

@@ -79,10 +79,10 @@ func newKind(t testing.TB) mthds.Kind {
 	return mthds.Kind{Env: settings.New(settings.Home + "=" + t.TempDir())}
 }
 
-func analyze(t testing.TB, kind mthds.Kind, tree *spec.Tree) *spec.Analysis {
-	analysis, err := kind.Check(t.Context(), spec.Method{Tree: tree})
+func analyze(t testing.TB, kind mthds.Kind, tree *spec.Tree) *spec.Verdict {
+	verdict, err := kind.Check(t.Context(), spec.Method{Tree: tree})
 	require.NoError(t, err)
-	return analysis
+	return verdict
 }
 
 func codesOf(items []spec.Item) []spec.Code {
@@ -112,7 +112,7 @@ func TestCorpusGetsTheReferencesVerdicts(t *testing.T) {
 	kind := newKind(t)
 	for _, c := range readCorpus(t) {
 		t.Run(c.name, func(t *testing.T) {
-			verdict := analyze(t, kind, c.tree).Verdict
+			verdict := analyze(t, kind, c.tree)
 			require.Equal(t, c.IsValid, verdict.IsValid, "%v\n%s", c.Codes, details(verdict.Errors))
 			assert.Equal(t, c.IsRunnable, verdict.IsRunnable)
 			assert.Subset(t, codesOf(verdict.Errors), c.Codes, details(verdict.Errors))
@@ -134,14 +134,14 @@ func TestAMutantGetsOneErrorWhereItWasChanged(t *testing.T) {
 		if c.Change == nil || c.IsValid {
 			continue
 		}
-		analysis := analyze(t, kind, c.tree)
+		verdict := analyze(t, kind, c.tree)
 		around := spec.Span{Line: c.Change.Line, EndLine: c.Change.Line}
 		holds := func(span spec.Span) {
 			if span.File == c.Change.File && span.Line <= c.Change.Line && c.Change.Line <= span.EndLine {
 				around = span
 			}
 		}
-		description := analysis.Describe()
+		description := verdict.Describe()
 		for _, pipe := range description.Pipes {
 			holds(pipe.Span)
 		}
@@ -149,7 +149,7 @@ func TestAMutantGetsOneErrorWhereItWasChanged(t *testing.T) {
 			holds(typ.Span)
 		}
 		mutants++
-		errors := analysis.Verdict.Errors
+		errors := verdict.Errors
 		if slices.ContainsFunc(errors, func(item spec.Item) bool {
 			return item.Location.File == c.Change.File && around.Line <= item.Location.Line && item.Location.Line <= around.EndLine
 		}) {

@@ -42,7 +42,7 @@ func (k Kind) options(method spec.Method) (check.Options, error) {
 }
 
 // Check implements [spec.Analyzer].
-func (k Kind) Check(_ context.Context, method spec.Method) (*spec.Analysis, error) {
+func (k Kind) Check(_ context.Context, method spec.Method) (*spec.Verdict, error) {
 	options, err := k.options(method)
 	if err != nil {
 		return nil, err
@@ -53,7 +53,8 @@ func (k Kind) Check(_ context.Context, method spec.Method) (*spec.Analysis, erro
 	if entry != nil {
 		verdict.IOMaps = value.IOMaps(entry)
 	}
-	return &spec.Analysis{Verdict: verdict, Describe: func() *spec.Description { return describe(result.Library) }}, nil
+	verdict.Describe = func() *spec.Description { return describe(result.Library) }
+	return verdict, nil
 }
 
 // Fix implements [spec.Analyzer].

@@ -113,10 +113,10 @@ func TestEveryMutantGetsAPlacedVerdictAndADescription(t *testing.T) {
 		parent := pick(random, valid...)
 		tree, change := mutate(random, parent.tree)
 		require.NotPanics(t, func() {
-			analysis := analyze(t, kind, tree)
-			assert.NotNil(t, analysis.Describe())
-			errors := analysis.Verdict.Errors
-			for _, item := range slices.Concat(errors, analysis.Verdict.Warnings) {
+			verdict := analyze(t, kind, tree)
+			assert.NotNil(t, verdict.Describe())
+			errors := verdict.Errors
+			for _, item := range slices.Concat(errors, verdict.Warnings) {
 				assert.Positive(t, item.Location.Line, change)
 				assert.NotContains(t, item.Detail, "%!", change)
 			}

@@ -80,7 +80,7 @@ func TestPeerReferenceGivesTheSameVerdicts(t *testing.T) {
 			require.NoError(t, err)
 			files := slices.Clone(readTree(t, filepath.Dir(entry)).Files())
 			tree := spec.NewTree(slices.DeleteFunc(files, func(file spec.File) bool { return !strings.HasSuffix(file.Path, ".mthds") })...)
-			name, ours := filepath.Base(filepath.Dir(entry)), analyze(t, kind, tree).Verdict
+			name, ours := filepath.Base(filepath.Dir(entry)), analyze(t, kind, tree)
 			assert.Equal(t, bytes.Contains(declared, []byte(`validity = "valid"`)), ours.IsValid, "%s\n%s", name, details(ours.Errors))
 			if !ours.IsValid {
 				agree(t, ask(t, server, "validate", tree), ours, name)
@@ -101,7 +101,7 @@ func TestPeerReferenceGivesTheSameVerdicts(t *testing.T) {
 			parent := small[random.IntN(len(small))]
 			tree, change := mutate(random, parent.tree)
 			ours := analyze(t, kind, tree)
-			if !outcomesDisagree(ours.Describe()) && agree(t, ask(t, server, "validate", tree), ours.Verdict, parent.name+": "+change) {
+			if !outcomesDisagree(ours.Describe()) && agree(t, ask(t, server, "validate", tree), ours, parent.name+": "+change) {
 				compared++
 			}
 		}

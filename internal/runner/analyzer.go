@@ -11,16 +11,16 @@ import (
 type Analyzer []kind.Kind
 
 // Check reports every mistake in the method.
-func (a Analyzer) Check(ctx context.Context, method spec.Method) (*spec.Analysis, error) {
+func (a Analyzer) Check(ctx context.Context, method spec.Method) (*spec.Verdict, error) {
 	k, err := a.kindOf(method)
 	if err != nil {
 		return nil, err
 	}
-	analysis, err := k.Check(ctx, method)
+	verdict, err := k.Check(ctx, method)
 	if err == nil {
-		lint(ctx, k, method, analysis.Verdict)
+		lint(ctx, k, method, verdict)
 	}
-	return analysis, err
+	return verdict, err
 }
 
 // Fix returns the method's files with the safe repairs made.

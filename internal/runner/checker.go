@@ -54,13 +54,12 @@ func (r *Runner) Validate(ctx context.Context, method spec.Method) (*spec.Verdic
 }
 
 func (r *Runner) verdict(ctx context.Context, s source) (*spec.Verdict, error) {
-	analysis, err := r.analyzer.Check(ctx, s.method)
+	verdict, err := r.analyzer.Check(ctx, s.method)
 	if err != nil {
 		return nil, err
 	}
-	verdict := *analysis.Verdict
-	verdict.MethodVersion, verdict.Describe = s.version, analysis.Describe
-	return &verdict, nil
+	verdict.MethodVersion = s.version
+	return verdict, nil
 }
 
 // PipeIO describes a pipe of a valid method, and gives only the verdict on an invalid one.

@@ -35,8 +35,8 @@ func (h hosted) lint(ctx context.Context, method spec.Method, verdict *spec.Verd
 	if method.Tree == nil || slices.ContainsFunc(slices.Concat(verdict.Errors, verdict.Warnings), ours) || !slices.ContainsFunc(method.Tree.Files(), func(f spec.File) bool { return score.IsFile(f.Path) }) {
 		return
 	}
-	if analysis, err := h.analyzer.Check(ctx, method); err == nil {
-		score.AddFindings(verdict, slices.DeleteFunc(slices.Concat(analysis.Verdict.Errors, analysis.Verdict.Warnings), func(item spec.Item) bool { return !ours(item) }))
+	if local, err := h.analyzer.Check(ctx, method); err == nil {
+		score.AddFindings(verdict, slices.DeleteFunc(slices.Concat(local.Errors, local.Warnings), func(item spec.Item) bool { return !ours(item) }))
 	}
 }
 

@@ -33,8 +33,8 @@ func (h hosted) canRepair(ctx context.Context, method spec.Method) bool {
 	if method.Tree == nil {
 		return false
 	}
-	analysis, err := h.analyzer.Check(ctx, method)
-	return err == nil && analysis.Verdict.Repairable
+	verdict, err := h.analyzer.Check(ctx, method)
+	return err == nil && verdict.Repairable
 }
 
 func (h hosted) PipeIO(ctx context.Context, method spec.Method, pipeRef string) (*spec.PipeIO, error) {

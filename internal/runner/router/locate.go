@@ -24,19 +24,19 @@ func locate(ctx context.Context, analyzer spec.Analyzer, method spec.Method, fin
 	if method.Tree == nil || len(unplaced) == 0 {
 		return
 	}
-	analysis, err := analyzer.Check(ctx, method)
+	local, err := analyzer.Check(ctx, method)
 	if err != nil {
 		return // the server's answer stands without the lines
 	}
-	for _, pair := range pairs(unplaced, slices.Concat(analysis.Verdict.Errors, analysis.Verdict.Warnings)) {
+	for _, pair := range pairs(unplaced, slices.Concat(local.Errors, local.Warnings)) {
 		if placeOf(pair.theirs).Line == 0 && pair.ours.Location != nil {
 			adopt(pair.theirs, *pair.ours)
 			pair.ours.Location = nil // it is taken
 		}
 	}
 	unplaced = slices.DeleteFunc(unplaced, func(item *spec.Item) bool { return placeOf(item).Line > 0 })
-	if len(unplaced) > 0 && analysis.Describe != nil {
-		placeAtPipes(unplaced, analysis.Describe().Pipes)
+	if len(unplaced) > 0 && local.Describe != nil {
+		placeAtPipes(unplaced, local.Describe().Pipes)
 	}
 }
 

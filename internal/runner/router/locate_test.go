@@ -15,8 +15,8 @@ type fixedAnalyzer struct {
 	errors []spec.Item
 }
 
-func (a fixedAnalyzer) Check(context.Context, spec.Method) (*spec.Analysis, error) {
-	return &spec.Analysis{Verdict: &spec.Verdict{Errors: a.errors}, Describe: func() *spec.Description {
+func (a fixedAnalyzer) Check(context.Context, spec.Method) (*spec.Verdict, error) {
+	return &spec.Verdict{Errors: a.errors, Describe: func() *spec.Description {
 		return &spec.Description{Pipes: []spec.Pipe{{Ref: "d.other", Span: spec.Span{File: "a.mthds", Line: 40, Column: 1}}}}
 	}}, nil
 }
