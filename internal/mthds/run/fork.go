@@ -114,10 +114,19 @@ func (c *call) spread(g group) ([]result, error) {
 }
 
 func (c *call) fork(g group) ([]result, error) {
-	shared := g.shared.pack()
+	shared, uri := g.shared.pack(), ""
+	if worthSharing(shared, g.size) {
+		var err error
+		if uri, err = c.share(shared); err != nil {
+			return nil, cutShort{err}
+		}
+		shared = nil
+		c.lent.Store(uri, g.shared)
+		defer c.lent.CompareAndDelete(uri, g.shared)
+	}
 	outcomes, err := c.flow.Fork(flow.Group{Name: c.Path, Size: g.size, StopOnFailure: true, Task: func(i int) (json.RawMessage, error) {
 		t, own := g.member(i)
-		t.Memory = own.pack()
+		t.Memory, t.Shared = own.pack(), uri
 		maps.Copy(t.Memory, shared)
 		return json.Marshal(t)
 	}})

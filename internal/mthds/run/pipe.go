@@ -18,10 +18,10 @@ const maxDepth = 20
 
 // A strand runs pipes one after another, in one memory.
 type strand struct {
-	library *ir.Library
-	flow    flow.Flow
-	host    kind.Host
-	memory  *memory
+	*Program
+	flow   flow.Flow
+	host   kind.Host
+	memory *memory
 }
 
 // A frame is a place in a run.

@@ -10,6 +10,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"sync"
 
 	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
@@ -21,6 +23,8 @@ import (
 // A Program plans and runs the pipes of a valid method, as a [kind.Program] does.
 type Program struct {
 	library *ir.Library
+	// lent holds, by URI, the shared memories of the batches under way in this process.
+	lent sync.Map
 }
 
 // New returns the program of a valid library.
@@ -64,6 +68,8 @@ type task struct {
 	Count  count                   `json:"count,omitzero"`
 	Frame  frame                   `json:"frame"`
 	Memory map[string]packedResult `json:"memory"`
+	// Shared is the URI of more memory, which all the items of a batch read.
+	Shared string `json:"shared,omitempty"`
 }
 
 // Run implements [kind.Program].
@@ -72,7 +78,7 @@ func (p *Program) Run(f flow.Flow, host kind.Host, encoded json.RawMessage) (flo
 	if err := json.Unmarshal(encoded, &t); err != nil {
 		return flow.Outcome{}, fmt.Errorf("read a task: %w", err)
 	}
-	s := &strand{library: p.library, flow: f, host: host}
+	s := &strand{Program: p, flow: f, host: host}
 	answer, err := s.answer(t)
 	if cut, ok := errors.AsType[cutShort](err); ok {
 		return flow.Outcome{}, cut.cause
@@ -89,6 +95,13 @@ func (p *Program) Run(f flow.Flow, host kind.Host, encoded json.RawMessage) (flo
 func (s *strand) answer(t task) (answer any, err error) {
 	if s.memory, err = unpackMemory(s.library, t.Memory); err != nil {
 		return nil, err
+	}
+	if t.Shared != "" {
+		shared, err := s.sharedMemory(t.Shared)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(s.memory.results, shared.results)
 	}
 	out, err := s.perform(t)
 	switch {
