@@ -13,6 +13,7 @@ import (
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/internal/deck"
 	"github.com/pipelain/pipelain-mcp/internal/login"
+	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/internal/settings"
 	"github.com/pipelain/pipelain-mcp/secrets/keystore"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -49,7 +50,7 @@ func doctorCommand(app *app) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
-			checks := append([]diagnosis{app.diagnoseRunner(ctx), app.diagnoseKey(ctx), app.diagnoseWorkspace(), app.diagnoseHome()}, app.diagnoseModels(ctx)...)
+			checks := append([]diagnosis{app.diagnoseRunner(ctx), app.diagnoseKey(ctx), app.diagnoseWorkspace(), app.diagnoseHome(ctx)}, app.diagnoseModels(ctx)...)
 			var lines []string
 			var outcome error
 			for _, check := range checks {
@@ -122,7 +123,7 @@ func (a *app) diagnoseWorkspace() diagnosis {
 	return healthy(name, "%s, from %s", workspace.Root(), workspace.Source())
 }
 
-func (a *app) diagnoseHome() diagnosis {
+func (a *app) diagnoseHome(ctx context.Context) diagnosis {
 	const name = "data folder"
 	home, err := a.env.Home()
 	if err != nil {
@@ -133,6 +134,11 @@ func (a *app) diagnoseHome() diagnosis {
 		return healthy(name, "%s, once something is stored", home)
 	case err != nil || !info.IsDir():
 		return diagnosis{name, stateBroken, home + " is not a folder that can be used.", "Set " + settings.Home + " to one."}
+	}
+	index := store.New(home)
+	defer index.Close()
+	if err := index.Check(ctx); err != nil {
+		return ailing(name, stateBroken, err)
 	}
 	return healthy(name, "%s", home)
 }

@@ -10,10 +10,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/pipelain/pipelain-mcp/internal/confine"
 	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/run"
+	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/internal/score"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -119,6 +121,33 @@ const notesDir = "checks"
 
 func (r *Runner) notePath(runID string) string {
 	return filepath.Join(r.store.Home(), notesDir, fingerprint(runID)[:32]+".json")
+}
+
+// hostedRunsEndWithin is how long a note is kept at least, since only its server knows whether a run has ended.
+const hostedRunsEndWithin = 24 * time.Hour
+
+// removeNotes deletes the notes of the given runs, and those of runs that began before cutoff.
+func (r *Runner) removeNotes(runIDs []string, cutoff time.Time) error {
+	dir := filepath.Join(r.store.Home(), notesDir)
+	notes, _ := os.ReadDir(dir)
+	if len(notes) == 0 || r.store.IsShared() {
+		return nil
+	}
+	removed := map[string]bool{}
+	for _, runID := range runIDs {
+		removed[r.notePath(runID)] = true
+	}
+	for _, note := range notes {
+		path := filepath.Join(dir, note.Name())
+		info, err := note.Info()
+		if err == nil && (removed[path] || info.ModTime().Before(cutoff) && time.Since(info.ModTime()) > hostedRunsEndWithin) {
+			err = os.Remove(path)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return store.Explain(path, err)
+		}
+	}
+	return nil
 }
 
 // StartReviewed has start begin a run on server, and keeps the method's checks for [Runner.Reviewed].

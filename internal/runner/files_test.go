@@ -114,6 +114,27 @@ func TestPruneFreesOnlyWhatOldRunsAloneHold(t *testing.T) {
 	assert.NoError(t, err)
 }
 
+func TestPruneTakesTheNotesOfOldRuns(t *testing.T) {
+	w := newWorld(t, newGate(1).reply)
+	ended := w.start(requestOn([]string{"data:,x"}, "read"))
+	w.output(ended)
+	require.NoError(t, os.Mkdir(filepath.Join(w.home, notesDir), 0o700))
+	const day = 24 * time.Hour
+	for runID, age := range map[string]time.Duration{ended: 0, "run_new": 0, "run_recent": 2 * day, "run_old": 40 * day} {
+		require.NoError(t, os.WriteFile(w.notePath(runID), nil, 0o600))
+		require.NoError(t, os.Chtimes(w.notePath(runID), time.Time{}, time.Now().Add(-age)))
+	}
+	left := func(olderThan time.Duration) []string {
+		_, err := w.Prune(t.Context(), olderThan)
+		require.NoError(t, err)
+		notes, err := filepath.Glob(filepath.Join(w.home, notesDir, "*"))
+		require.NoError(t, err)
+		return notes
+	}
+	assert.ElementsMatch(t, []string{w.notePath(ended), w.notePath("run_new"), w.notePath("run_recent")}, left(30*day))
+	assert.Equal(t, []string{w.notePath("run_new")}, left(0), "a hosted run may still be under way")
+}
+
 func TestPruneTakesAnInterruptedRunOnlyWhenItIsTooLateToResume(t *testing.T) {
 	w := newWorld(t, newGate(1).reply)
 	id := w.start(request(1, "a", "b"))

@@ -2,10 +2,12 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/pipelain/pipelain-mcp/internal/runner/journal"
+	"github.com/pipelain/pipelain-mcp/internal/runner/rundir"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -19,6 +21,11 @@ const pruneBatch = 200
 func (r *Runner) Prune(ctx context.Context, olderThan time.Duration) (*spec.Pruned, error) {
 	cutoff := time.Now().Add(-max(0, olderThan))
 	abandoned, needed, err := r.sortUnfinished(ctx, cutoff)
+	if errors.Is(err, spec.ClientWriteFailed) && !r.store.IsShared() {
+		// Even reading the index takes some room, which a full disk must first be given.
+		rundir.RemoveBlanks(r.store.Home())
+		abandoned, needed, err = r.sortUnfinished(ctx, cutoff)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -32,6 +39,9 @@ func (r *Runner) Prune(ctx context.Context, olderThan time.Duration) (*spec.Prun
 		if err := r.removeRuns(ctx, batch, cutoff, pruned); err != nil {
 			return nil, err
 		}
+	}
+	if err := r.removeNotes(old, cutoff); err != nil {
+		return nil, err
 	}
 	freed, err := r.store.Sweep(ctx)
 	pruned.Bytes += freed

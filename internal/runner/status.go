@@ -83,7 +83,9 @@ func (r *Runner) resume(ctx context.Context, runID string) (*spec.Run, error) {
 		return run, nil
 	}
 	lastStep, err := r.lastStep(run)
-	if err != nil {
+	if errors.Is(err, spec.ClientWriteFailed) || errors.Is(err, spec.RuntimeUnavailable) {
+		return nil, err // the disk is full or the database busy, and the run can go on later
+	} else if err != nil {
 		return r.end(ctx, runID, spec.Failed, spec.Problemf(spec.RunLost, "%s", spec.AsProblem(err).Detail).Next("Start the run again."))
 	}
 	if time.Since(lastStep) > resumeWithin {

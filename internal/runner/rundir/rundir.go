@@ -3,13 +3,17 @@
 package rundir
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"database/sql"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/pipelain/pipelain-mcp/internal/confine"
 	"github.com/pipelain/pipelain-mcp/internal/runner/engine"
@@ -51,16 +55,32 @@ func (d Dir) CreateDatabase() error {
 	layout := sha256.Sum256([]byte(engine.TablesVersion() + journal.Schema))
 	shared := filepath.Join(filepath.Dir(string(d)), fmt.Sprintf("blank-%x.db", layout[:4]))
 	private := confine.WriteOptions{Perm: 0o600}
-	blank, err := os.ReadFile(shared)
-	if errors.Is(err, fs.ErrNotExist) {
-		if blank, err = d.createBlank(); err == nil {
-			err = confine.WriteFile(shared, blank, private)
+	sealed, _ := os.ReadFile(shared)
+	blank := sealed[:max(0, len(sealed)-crc32.Size)]
+	if len(blank) == 0 || !bytes.Equal(sealed[len(blank):], checksum(blank)) {
+		var err error
+		if blank, err = d.createBlank(); err != nil {
+			return err
+		}
+		if err := confine.WriteFile(shared, slices.Concat(blank, checksum(blank)), private); err != nil {
+			return err
 		}
 	}
-	if err != nil {
-		return err
-	}
 	return confine.WriteFile(d.Database(), blank, private)
+}
+
+// checksum ends the shared blank's file, so that a damaged one is made again rather than copied into every run.
+func checksum(blank []byte) []byte {
+	return binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(blank))
+}
+
+// RemoveBlanks deletes the blank databases of a home, which the next run makes again.
+func RemoveBlanks(home string) {
+	runs := string(In(home, ""))
+	blanks, _ := fs.Glob(os.DirFS(runs), "blank-*.db")
+	for _, name := range blanks {
+		_ = os.Remove(filepath.Join(runs, name))
+	}
 }
 
 func (d Dir) createBlank() ([]byte, error) {
@@ -87,8 +107,13 @@ func (d Dir) createBlank() ([]byte, error) {
 // OpenDatabase opens the run's database. A commit survives a kill at once, and
 // a power cut from the next [Sync].
 func (d Dir) OpenDatabase() (*sql.DB, error) {
-	if _, err := os.Stat(d.Database()); err != nil {
+	switch info, err := os.Stat(d.Database()); {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%w (%w)", store.ErrDamaged, err)
+	case err != nil:
+		return nil, err
+	case info.Size() == 0:
+		return nil, fmt.Errorf("%w (it is empty)", store.ErrDamaged)
 	}
 	db, err := store.OpenSQLite(d.Database(), "synchronous(NORMAL)", "wal_autocheckpoint(4000)")
 	if err != nil {

@@ -48,6 +48,9 @@ func (tx Tx) RemoveRun(id string, cutoff time.Time) (files int, err error) {
 // Sweep frees expired sessions, the trees that nothing holds and the blobs that nothing names,
 // and returns the size of those blobs.
 func (s *Store) Sweep(ctx context.Context) (freed int64, err error) {
+	if err := s.checkpoint(ctx); err != nil {
+		return 0, err
+	}
 	err = s.Write(ctx, func(tx Tx) error {
 		if err := tx.dropStaleSessions(time.Now()); err != nil {
 			return err
@@ -73,13 +76,20 @@ func (s *Store) Sweep(ctx context.Context) (freed int64, err error) {
 		_, err = Collect(tx, func(Row) (struct{}, error) { return struct{}{}, nil }, `PRAGMA incremental_vacuum`)
 		return err
 	})
-	if err != nil || s.OnPostgres() {
+	if err != nil {
 		return freed, err
 	}
-	// The file shrinks only at a checkpoint.
+	return freed, s.checkpoint(ctx) // the file shrinks only then
+}
+
+// checkpoint moves SQLite's log into the index, so that the next write reuses the log's room.
+func (s *Store) checkpoint(ctx context.Context) error {
+	if s.OnPostgres() {
+		return nil
+	}
 	db, err := s.open(ctx)
 	if err == nil {
 		_, err = db.ExecContext(ctx, `PRAGMA wal_checkpoint(PASSIVE)`)
 	}
-	return freed, Explain(s.indexPath(), err)
+	return Explain(s.indexPath(), err)
 }

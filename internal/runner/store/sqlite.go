@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
@@ -61,10 +62,11 @@ func Explain(path string, err error) error {
 	if problem, ok := errors.AsType[*spec.Problem](err); ok {
 		return problem
 	}
-	code := 0
+	extended := 0
 	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
-		code = failure.Code() & 0xff
+		extended = failure.Code()
 	}
+	code := extended & 0xff
 	_, isFileError := errors.AsType[*fs.PathError](err)
 	switch {
 	case code == codes.SQLITE_CORRUPT, code == codes.SQLITE_NOTADB, errors.Is(err, ErrDamaged):
@@ -72,7 +74,7 @@ func Explain(path string, err error) error {
 			Next("Restore it from a backup, or move it aside to start afresh.")
 	case code == codes.SQLITE_BUSY, code == codes.SQLITE_LOCKED:
 		return spec.Problemf(spec.RuntimeUnavailable, "Another process is keeping %s locked.", path)
-	case code == codes.SQLITE_FULL:
+	case code == codes.SQLITE_FULL, extended == codes.SQLITE_IOERR_SHMSIZE, errors.Is(err, syscall.ENOSPC):
 		return spec.Problemf(spec.ClientWriteFailed, "The disk that holds %s is full.", path).
 			Next("Free some space, for instance with `pipelain-mcp runs --prune`.")
 	case isFileError, code == codes.SQLITE_READONLY, code == codes.SQLITE_CANTOPEN, code == codes.SQLITE_PERM, code == codes.SQLITE_IOERR:

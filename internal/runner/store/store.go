@@ -117,6 +117,17 @@ func (s *Store) within(ctx context.Context, db beginner, options *sql.TxOptions,
 	return tx.Commit()
 }
 
+// Check opens the store if there is one, and returns what keeps it from being used.
+func (s *Store) Check(ctx context.Context) error {
+	if _, err := os.Stat(s.indexPath()); os.IsNotExist(err) {
+		return nil
+	}
+	return s.Read(ctx, func(tx Tx) error {
+		_, err := tx.ListRuns(spec.RunQuery{})
+		return err
+	})
+}
+
 func (s *Store) indexPath() string { return filepath.Join(s.home, "index.db") }
 
 func (s *Store) open(ctx context.Context) (db *sql.DB, err error) {
