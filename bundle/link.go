@@ -1,13 +1,13 @@
 package bundle
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
 
 	"github.com/pipelain/pipelain-mcp/internal/confine"
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -33,16 +33,12 @@ type Link struct {
 }
 
 func (l Link) encode() []byte {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(struct { // strings and numbers always encode
+	encoded, _ := plainjson.MarshalIndent(struct { // strings and numbers always encode
 		Comment   string `json:"comment"`
 		Generator string `json:"generator"`
 		Link
-	}{"Ties this folder to a saved method. Commit it, and do not edit it.", "pipelex-mcp", l})
-	return encoded.Bytes()
+	}{"Ties this folder to a saved method. Commit it, and do not edit it.", "pipelex-mcp", l}, "", "  ")
+	return append(encoded, '\n')
 }
 
 // A LinkError says why a folder's link cannot be used. Such a link still claims the folder.

@@ -12,15 +12,15 @@ const manifestName = "METHODS.toml"
 // The flowchart page that a validation writes beside a method, which is no part of it.
 const (
 	FlowchartName = "method-graph.html"
-	// FlowchartMark is in the head of every such page of ours.
-	FlowchartMark = `<meta name="generator" content="pipelain-mcp method-graph">`
+	// flowchartMark is in the head of every such page of ours.
+	flowchartMark = `<meta name="generator" content="pipelain-mcp method-graph">`
 
 	pipelexFlowchartMark = `<meta name="generator" content="@pipelex/mcp method-graph">`
 )
 
 // IsFlowchart reports whether page was generated, by this program or by the Pipelex workshop.
 func IsFlowchart(page []byte) bool {
-	return bytes.Contains(page, []byte(FlowchartMark)) || bytes.Contains(page, []byte(pipelexFlowchartMark))
+	return bytes.Contains(page, []byte(flowchartMark)) || bytes.Contains(page, []byte(pipelexFlowchartMark))
 }
 
 // folderExtensions are what a method's folder may hold. docs/trust.md lists them.

@@ -24,7 +24,7 @@ func TestTreeRule(t *testing.T) {
 		"m/.gitignore":        "\ufeff*.txt\r\n!keep.txt\r\n!.env\r\n!inputs.json\r\n!drafts/back.md\r\n",
 		"m/METHODS.toml":      "[package]\nexclude = ['drafts/*', 'keep.txt']",
 		"m/sub/.gitignore":    "!deep.txt",
-		"m/method-graph.html": FlowchartMark,
+		"m/method-graph.html": flowchartMark,
 		".gitignore":          "*.md",
 	}
 	kept := strings.Fields("LICENSE-MIT METHODS.toml a.MTHDS drafts/back.md keep.txt sub/cafe\u0301.md sub/deep.txt sub/inputs.json/a.md sub/method-graph.html")

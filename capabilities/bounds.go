@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -46,12 +47,7 @@ func fitting[T any](items []T, room int) (kept []T, omitted int) {
 }
 
 // ellipsis shortens text to at most limit code points.
-func ellipsis(text string, limit int) string {
-	if utf8.RuneCountInString(text) <= limit {
-		return text
-	}
-	return string([]rune(text)[:limit-1]) + "…"
-}
+func ellipsis(text string, limit int) string { return clip.Ellipsis(text, limit) }
 
 // errorsOmitted is the member of a trimmed problem that counts the findings left out.
 const errorsOmitted = "errors_omitted"

@@ -1,12 +1,13 @@
 package capabilities
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 )
 
 // Inputs and outputs pass through as JSON text, which keeps the order of their
@@ -14,13 +15,11 @@ import (
 
 // marshal encodes a value of one of our own types, compactly and without HTML escapes.
 func marshal(value any) json.RawMessage {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	encoded, err := plainjson.Marshal(value)
+	if err != nil {
 		panic(fmt.Sprintf("encoding %T: %v", value, err))
 	}
-	return bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
+	return encoded
 }
 
 // plain compacts JSON and undoes the HTML escapes that some encoders add, which are hard to read.

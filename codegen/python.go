@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -87,7 +88,7 @@ func (m *pyModule) importLines() string {
 func (m *pyModule) class(t *spec.Type) {
 	base, fields := m.base(t)
 	name := m.classes[t.Ref]
-	docstring := quoted(oneLine(t.Description))
+	docstring := plainjson.Quote(oneLine(t.Description))
 	fmt.Fprintf(m, "\n\nclass %s(%s):\n    \"\"%s\"\"\n", name, base, docstring)
 
 	attributes := newScope("Config")
@@ -166,10 +167,10 @@ func (m *pyModule) field(attribute string, field spec.Field) string {
 		arguments = append(arguments, "default=None")
 	}
 	if attribute != field.Name {
-		arguments = append(arguments, "alias="+quoted(field.Name))
+		arguments = append(arguments, "alias="+plainjson.Quote(field.Name))
 	}
 	if field.Description != "" {
-		arguments = append(arguments, "description="+quoted(field.Description))
+		arguments = append(arguments, "description="+plainjson.Quote(field.Description))
 	}
 	line := fmt.Sprintf("    %s: %s = %s(%s)", attribute, annotation, m.use("pydantic", "Field"), strings.Join(arguments, ", "))
 	if strings.Contains(pydanticAttributes, " "+attribute+" ") {
@@ -214,15 +215,15 @@ func (m *pyModule) literal(value gjson.Result, shape spec.Shape) string {
 		return value.Raw
 	case gjson.String:
 		if shape.Kind == spec.ShapeDate || shape.Kind == spec.ShapeDatetime || shape.Kind == spec.ShapeTime {
-			return m.annotation(shape) + ".fromisoformat(" + quoted(value.Str) + ")"
+			return m.annotation(shape) + ".fromisoformat(" + plainjson.Quote(value.Str) + ")"
 		}
-		return quoted(value.Str)
+		return plainjson.Quote(value.Str)
 	}
 	var items []string
 	for key, item := range value.ForEach {
 		text := m.literal(item, itemOf(shape))
 		if value.IsObject() {
-			text = quoted(key.Str) + ": " + text
+			text = plainjson.Quote(key.Str) + ": " + text
 		}
 		items = append(items, text)
 	}

@@ -1,11 +1,11 @@
 package codegen
 
 import (
-	"encoding/json"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -141,19 +141,10 @@ func oneLine(text string) string {
 	}), " ")
 }
 
-// quoted is text as a JSON string, which TypeScript and Python read too.
-func quoted(text string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return strings.TrimSuffix(out.String(), "\n")
-}
-
 func quotedList(texts []string) string {
 	items := make([]string, len(texts))
 	for i, text := range texts {
-		items[i] = quoted(text)
+		items[i] = plainjson.Quote(text)
 	}
 	return strings.Join(items, ", ")
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -92,7 +93,7 @@ func jsKey(name string) string {
 	if strings.Trim(name, letters+"0123456789") == "" && strings.IndexAny(name, letters) == 0 {
 		return name
 	}
-	return quoted(name)
+	return plainjson.Quote(name)
 }
 
 func jsDoc(indent, description string) string {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -27,7 +28,7 @@ func readerOf(c column, columns []column, rows []row, separator rune) cellReader
 	case spec.NodeEnum:
 		return choiceReader(c.Choices)
 	}
-	return func(cell string) (string, error) { return quote(cell), nil }
+	return func(cell string) (string, error) { return plainjson.Quote(cell), nil }
 }
 
 // agreed returns what the cells of some columns show, or zero if they show nothing or disagree.
@@ -59,12 +60,12 @@ func Boolean(text string) (string, error) {
 func choiceReader(choices []string) cellReader {
 	return func(cell string) (string, error) {
 		if slices.Contains(choices, cell) {
-			return quote(cell), nil
+			return plainjson.Quote(cell), nil
 		}
 		alike := slices.DeleteFunc(slices.Clone(choices), func(choice string) bool { return !strings.EqualFold(choice, cell) })
 		if len(alike) != 1 {
 			return "", fmt.Errorf("which is not one of: %s", strings.Join(choices, ", "))
 		}
-		return quote(alike[0]), nil
+		return plainjson.Quote(alike[0]), nil
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/pipelain/pipelain-mcp/internal/nearest"
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -271,7 +272,7 @@ func (r row) object(columns []column, readers []cellReader) (string, error) {
 		if err != nil {
 			return "", errorf(r.line, "%s is %.100q, %v", c.Name, cell, err)
 		}
-		members = append(members, quote(c.Name)+":"+value)
+		members = append(members, plainjson.Quote(c.Name)+":"+value)
 	}
 	return "{" + strings.Join(members, ",") + "}", nil
 }

@@ -82,11 +82,3 @@ func JSONLines(data []byte) ([]Row, error) {
 	}
 	return rows, nil
 }
-
-func quote(text string) string {
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return strings.TrimSuffix(quoted.String(), "\n")
-}

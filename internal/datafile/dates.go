@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 )
 
 // A dayOrder is the layout of a date that ends with its year.
@@ -55,11 +57,11 @@ func dateReader(withTime bool, columnOrder dayOrder) cellReader {
 		case !ok:
 			return "", errors.New("which has no time that can be read; write it as 2026-01-31T14:30:00")
 		case withTime:
-			return quote(day + "T" + timeOfDay), nil
+			return plainjson.Quote(day + "T" + timeOfDay), nil
 		case !strings.HasPrefix(timeOfDay, "00:00:00"):
 			return "", errors.New("which has a time of day where only a date is wanted")
 		}
-		return quote(day), nil
+		return plainjson.Quote(day), nil
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 )
 
 // TOML returns a file's table as a JSON object, with its keys in the order written
@@ -104,7 +106,7 @@ func (o *keyOrder) write(out *strings.Builder, value any) error {
 	case map[string]any:
 		out.WriteByte('{')
 		for i, name := range slices.SortedFunc(maps.Keys(value), func(a, b string) int { return o.child(a).rank - o.child(b).rank }) {
-			out.WriteString(comma(i) + quote(name) + ":")
+			out.WriteString(comma(i) + plainjson.Quote(name) + ":")
 			err = errors.Join(err, o.child(name).write(out, value[name]))
 		}
 		out.WriteByte('}')
@@ -127,9 +129,9 @@ func (o *keyOrder) write(out *strings.Builder, value any) error {
 	case int64, bool:
 		fmt.Fprint(out, value)
 	case time.Time:
-		out.WriteString(quote(value.Format(time.RFC3339Nano)))
+		out.WriteString(plainjson.Quote(value.Format(time.RFC3339Nano)))
 	default: // a string, or a local date or time
-		out.WriteString(quote(fmt.Sprint(value)))
+		out.WriteString(plainjson.Quote(fmt.Sprint(value)))
 	}
 	return err
 }

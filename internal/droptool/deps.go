@@ -13,6 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/pipelain/pipelain-mcp/internal/settings"
 	"github.com/pipelain/pipelain-mcp/internal/subprocess"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -36,7 +37,7 @@ func (s *Shed) environment() (string, error) {
 	if len(deps) == 0 {
 		return "", nil
 	}
-	id := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", s.Owner, s.Env.Get("PIPELAIN_PYTHON"), deps))
+	id := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", s.Owner, s.Env.Get(settings.Python), deps))
 	return s.Env.Home("envs", fmt.Sprintf("%x", id[:10]))
 }
 

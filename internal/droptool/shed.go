@@ -166,7 +166,7 @@ func (s *Shed) interpreter(ctx context.Context, tool Spec) (string, error) {
 }
 
 func (s *Shed) python() (string, error) {
-	if own := s.Env.Get("PIPELAIN_PYTHON"); own != "" {
+	if own := s.Env.Get(settings.Python); own != "" {
 		return find(own)
 	}
 	return find("python3", "python")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
 	"github.com/pipelain/pipelain-mcp/pipeline/tools"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -45,7 +46,7 @@ func (t *talk) recall(all state) (string, error) {
 			return "", err
 		}
 		if memos[i].tag, memos[i].text = " [SUMMARIZED]", summary; summary == "" {
-			memos[i].tag, memos[i].text = " [TRUNCATED]", string([]rune(m.text)[:summaryLength])
+			memos[i].tag, memos[i].text = " [TRUNCATED]", clip.Runes(m.text, summaryLength)
 		}
 	}
 	if text = recollection(handoff, memos); tokens(text) > budget {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 )
 
 // The keys of the state that the runner writes.
@@ -78,11 +80,8 @@ func (s state) object() json.RawMessage {
 
 // marshal encodes a value that has a JSON form, and leaves <, > and & as they are.
 func marshal(value any) json.RawMessage {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return bytes.TrimSpace(text.Bytes())
+	text, _ := plainjson.Marshal(value)
+	return text
 }
 
 func indent(value json.RawMessage) string {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pipelain/pipelain-mcp/capabilities"
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 )
 
 // Both hosts cut a message at about 10,000 characters.
@@ -58,7 +59,7 @@ func (r report) describe(workingDir string, room int) string {
 func line(format string, args ...any) string {
 	text := strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", " ")
 	if len(text) >= maxLineBytes {
-		text = strings.ToValidUTF8(text[:maxLineBytes-len("…\n")], "") + "…"
+		text = clip.Bytes(text, maxLineBytes-len("…\n")) + "…"
 	}
 	return text + "\n"
 }

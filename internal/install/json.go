@@ -10,6 +10,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
+
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 )
 
 const serversKey = "mcpServers"
@@ -95,15 +97,11 @@ func indentAt(text string, offset int) string {
 }
 
 // quote writes a string for JSON or TOML, whose escapes agree.
-func quote(text string) string { return encode(text, "", "") }
+func quote(text string) string { return plainjson.Quote(text) }
 
 func encode(value any, prefix, indent string) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent(prefix, indent)
-	_ = encoder.Encode(value) // strings, and structures of them
-	return strings.TrimSuffix(text.String(), "\n")
+	text, _ := plainjson.MarshalIndent(value, prefix, indent) // strings, and structures of them
+	return string(text)
 }
 
 // appendLines adds lines after the last line of text.

@@ -62,14 +62,9 @@ func readTree(t testing.TB, dir string) *spec.Tree {
 }
 
 func readCorpus(t testing.TB) (cases []corpusCase) {
-	verdicts, err := filepath.Glob(filepath.Join(testkit.Shared(t, "corpus", "methods"), "*", "expected.json"))
-	require.NoError(t, err)
-	require.NotEmpty(t, verdicts)
-	for _, path := range verdicts {
-		c := corpusCase{name: filepath.Base(filepath.Dir(path)), tree: readTree(t, filepath.Join(filepath.Dir(path), "method"))}
-		data, err := os.ReadFile(path)
-		require.NoError(t, err)
-		require.NoError(t, json.Unmarshal(data, &c))
+	for _, found := range testkit.Corpus(t) {
+		c := corpusCase{name: found.Name, tree: readTree(t, found.Dir)}
+		require.NoError(t, json.Unmarshal([]byte(found.Expected.Raw), &c))
 		cases = append(cases, c)
 	}
 	return cases

@@ -36,7 +36,7 @@ const (
 	Home        = "PIPELAIN_HOME"
 	Runner      = "PIPELAIN_RUNNER"
 	Workspace   = "PIPELAIN_WORKSPACE"
-	SkillsDir   = "PIPELAIN_SKILLS_DIR"
+	Python      = "PIPELAIN_PYTHON"
 	DatabaseURL = "PIPELAIN_DATABASE_URL"
 )
 

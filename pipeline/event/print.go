@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 	"unicode"
+
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 )
 
 // Console prints progress for a person: a line an event, and streamed text as it comes.
@@ -70,11 +72,7 @@ func describe(e Event) string {
 
 // brief is the start of a text, on one line.
 func brief(text string) string {
-	runes := []rune(strings.Join(strings.Fields(text), " "))
-	if len(runes) > 120 {
-		return string(runes[:120]) + "…"
-	}
-	return string(runes)
+	return clip.Ellipsis(strings.Join(strings.Fields(text), " "), 120)
 }
 
 // printable keeps a model's text from driving the terminal.

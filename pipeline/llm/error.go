@@ -29,8 +29,8 @@ const (
 	ErrEmpty           Kind = "empty"            // the model answered with nothing
 )
 
-// Transient reports whether the same request may succeed a little later.
-func (k Kind) Transient() bool {
+// transient reports whether the same request may succeed a little later.
+func (k Kind) transient() bool {
 	return k == ErrRateLimited || k == ErrUnavailable || k == ErrTimeout
 }
 

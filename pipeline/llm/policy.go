@@ -89,7 +89,7 @@ func (p Policy) wait(failure *Error, attempt int) (time.Duration, bool) {
 	case failure.Kind == ErrTimeout:
 		attempts = min(attempts, timeoutAttempts)
 	}
-	if !failure.Kind.Transient() || attempt >= attempts || failure.RetryAfter > cmp.Or(p.MaxWait, defaultMaxWait) {
+	if !failure.Kind.transient() || attempt >= attempts || failure.RetryAfter > cmp.Or(p.MaxWait, defaultMaxWait) {
 		return 0, false
 	}
 	wait := failure.RetryAfter

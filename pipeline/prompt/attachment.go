@@ -2,7 +2,6 @@ package prompt
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/internal/textfile"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
 	"github.com/pipelain/pipelain-mcp/pipeline/tools"
@@ -46,12 +46,9 @@ func Attachment(title string, content any) Prompt {
 	case []byte:
 		a, err = fromBytes(title, title, content)
 	default:
-		var text strings.Builder
-		encoder := json.NewEncoder(&text)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(content)
-		a.text = text.String()
+		var text []byte
+		text, err = plainjson.MarshalIndent(content, "", "  ")
+		a.text = string(text) + "\n"
 	}
 	if err != nil {
 		err = fmt.Errorf("attach %s: %w", title, err)

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/pipeline/internal/schema"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
 )
@@ -128,11 +129,9 @@ func asText(value any) (string, error) {
 	if text, ok := value.(string); ok {
 		return text, nil
 	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	text, err := plainjson.Marshal(value)
+	if err != nil {
 		return "", fmt.Errorf("the tool's result has no JSON form: %w", err)
 	}
-	return strings.TrimSuffix(text.String(), "\n"), nil
+	return string(text), nil
 }

@@ -3,13 +3,10 @@
 package live_test
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/internal/testkit"
@@ -18,8 +15,7 @@ import (
 
 // Other people's methods, run by the built binary, make no request that a provider would refuse.
 func TestPeerCorpusRequestsSuitEveryProvider(t *testing.T) {
-	verdicts, err := filepath.Glob(filepath.Join(testkit.Shared(t, "corpus", "methods"), "*", "expected.json"))
-	require.NoError(t, err)
+	corpus := testkit.Corpus(t, "is_runnable", "main_pipe")
 	for model, start := range map[string]func(testing.TB, providers.Script) *providers.Server{
 		"openai/gpt-5.6-terra": providers.OpenAI, "anthropic/claude-sonnet-5-5": providers.Anthropic, "gemini/gemini-flash-latest": providers.Gemini,
 	} {
@@ -29,14 +25,9 @@ func TestPeerCorpusRequestsSuitEveryProvider(t *testing.T) {
 			user := testkit.NewUser(t).Setenv("PIPELAIN_PROVIDER="+provider, "PIPELAIN_API_URL="+server.URL, "PIPELAIN_API_KEY="+providers.Key)
 			session := user.Connect()
 			completed := 0
-			for _, path := range verdicts {
-				verdict, err := os.ReadFile(path)
-				require.NoError(t, err)
-				if !gjson.GetBytes(verdict, "is_runnable").Bool() || gjson.GetBytes(verdict, "main_pipe").Str == "" {
-					continue
-				}
-				name := filepath.Base(filepath.Dir(path))
-				inputs := user.Copy(name, filepath.Join(filepath.Dir(path), "method")).Run("inputs", name).Stdout
+			for _, c := range corpus {
+				name := c.Name
+				inputs := user.Copy(name, c.Dir).Run("inputs", name).Stdout
 				// A template's files are only placeholders.
 				if !gjson.Valid(inputs) || strings.Contains(inputs, "://") || strings.Contains(inputs, "path/to") {
 					continue

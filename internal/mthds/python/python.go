@@ -24,9 +24,6 @@ import (
 )
 
 const (
-	// variable names the interpreter.
-	variable = "PIPELAIN_PYTHON"
-
 	timeLimit      = 5 * time.Minute
 	maxAnswerBytes = 32 << 20
 )
@@ -48,7 +45,7 @@ type Interpreter struct {
 // Find returns the interpreter that PIPELAIN_PYTHON names, or else the one on PATH.
 func Find(env settings.Env) (*Interpreter, error) {
 	names := []string{"python3", "python"}
-	if own := env.Get(variable); own != "" {
+	if own := env.Get(settings.Python); own != "" {
 		names = []string{own}
 	}
 	for _, name := range names {
@@ -58,7 +55,7 @@ func Find(env settings.Env) (*Interpreter, error) {
 		}
 	}
 	return nil, spec.Problemf(spec.RuntimeMisconfigured, "It calls a Python function, and %s was not found.", names[0]).
-		Next("Install Python 3 with the pipelex package, or set %s to an interpreter that has it.", variable)
+		Next("Install Python 3 with the pipelex package, or set %s to an interpreter that has it.", settings.Python)
 }
 
 // environ keeps only the variables that say where things are, so that no key reaches the function.
@@ -145,7 +142,7 @@ func (p *Interpreter) ask(ctx context.Context, tree *spec.Tree, req request) (*a
 		return nil, raised(req.Function, fmt.Sprintf("The result of %s cannot be read: %v.", req.Function, err))
 	case got.MissingModule != "":
 		return nil, spec.Problemf(spec.RuntimeMisconfigured, "Its Python function imports %s, which is not installed for %s.", got.MissingModule, p.path).
-			With("module", got.MissingModule).Next("Install the package that provides %s there, or set %s to an interpreter that has it.", got.MissingModule, variable)
+			With("module", got.MissingModule).Next("Install the package that provides %s there, or set %s to an interpreter that has it.", got.MissingModule, settings.Python)
 	case got.Raised != "":
 		return nil, raised(req.Function, req.Function+" raised "+got.Raised)
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/value"
@@ -20,17 +19,10 @@ import (
 
 // runnableCorpus returns the folders of the valid, runnable corpus methods that have an entry pipe.
 func runnableCorpus(t *testing.T) []string {
-	verdicts, err := filepath.Glob(testkit.Shared(t, "corpus", "methods") + "/*/expected.json")
-	require.NoError(t, err)
 	var dirs []string
-	for _, path := range verdicts {
-		data, err := os.ReadFile(path)
-		require.NoError(t, err)
-		if verdict := gjson.ParseBytes(data); verdict.Get("is_runnable").Bool() && verdict.Get("main_pipe").Str != "" {
-			dirs = append(dirs, filepath.Join(filepath.Dir(path), "method"))
-		}
+	for _, c := range testkit.Corpus(t, "is_runnable", "main_pipe") {
+		dirs = append(dirs, c.Dir)
 	}
-	require.NotEmpty(t, dirs)
 	return dirs
 }
 

@@ -1,6 +1,10 @@
 package template
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/pipelain/pipelain-mcp/internal/clip"
+)
 
 // undefined is what a missing name, field or item reads as. It prints as nothing, is false and
 // is empty; anything else done with it fails.
@@ -73,10 +77,4 @@ func aType(v Value) string {
 }
 
 // excerpt shortens an author's text for a message.
-func excerpt(s string) string {
-	const most = 60
-	if len(s) <= most {
-		return s
-	}
-	return strings.ToValidUTF8(s[:most], "") + "…"
-}
+func excerpt(s string) string { return clip.Ellipsis(s, 60) }

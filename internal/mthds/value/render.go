@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/template"
 )
@@ -51,9 +52,9 @@ func (c *Content) text(markdown bool) string {
 		return c.jsonText()
 	case ir.Image:
 		if url := c.Str("url"); markdown {
-			return fmt.Sprintf("![%s](%s)", firstRunes(url, 100), url)
+			return fmt.Sprintf("![%s](%s)", clip.Runes(url, 100), url)
 		}
-		return firstRunes(c.Str("url"), 500)
+		return clip.Runes(c.Str("url"), 500)
 	case ir.Document:
 		return c.documentText(markdown)
 	case ir.TextAndImages, ir.Page:

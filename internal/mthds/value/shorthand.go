@@ -7,6 +7,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/template"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -163,19 +164,10 @@ func describe(v template.Value) string {
 
 // Excerpt quotes the start of a text for a message.
 func Excerpt(text string) string {
-	if start := firstRunes(text, 80); start != text {
+	if start := clip.Runes(text, 80); start != text {
 		return strconv.Quote(start + "…")
 	}
 	return strconv.Quote(text)
-}
-
-func firstRunes(text string, count int) string {
-	for i := range text {
-		if count--; count < 0 {
-			return text[:i]
-		}
-	}
-	return text
 }
 
 func quoted(texts []string) string {

@@ -8,12 +8,12 @@ import (
 	_ "embed"
 	"encoding/json"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -72,13 +72,11 @@ func (j *Journal) SaveResults(results *spec.Results) error {
 
 // SaveResultsIn is [Journal.SaveResults] as part of a transaction.
 func (j *Journal) SaveResultsIn(tx *sql.Tx, results *spec.Results) error {
-	var document strings.Builder
-	encoder := json.NewEncoder(&document)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(results); err != nil {
+	document, err := plainjson.Marshal(results)
+	if err != nil {
 		return err
 	}
-	for member, value := range gjson.Parse(document.String()).Map() {
+	for member, value := range gjson.ParseBytes(document).Map() {
 		if _, err := tx.Exec(`
 			INSERT INTO run_results (run_id, member, value) VALUES ($1, $2, $3)
 			ON CONFLICT (run_id, member) DO UPDATE SET value = excluded.value`, j.runID, member, value.Raw); err != nil {

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
 )
 
@@ -125,7 +126,7 @@ func (s *Server) own(failure *llm.Error) *llm.Error {
 		failure.Message = strings.ReplaceAll(failure.Message, s.Key, "[key]")
 	}
 	if len(failure.Message) > longestMessage {
-		failure.Message = strings.ToValidUTF8(failure.Message[:longestMessage], "") + "…"
+		failure.Message = clip.Bytes(failure.Message, longestMessage) + "…"
 	}
 	if failure.Kind == llm.ErrCredential && s.Key == "" {
 		failure.Message += " (no key is set for " + s.URL + ")"
