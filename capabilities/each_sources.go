@@ -156,7 +156,7 @@ func (p *preparer) rowItems(ctx context.Context, inputs []varying) ([]givenItem,
 
 func readRows(file *bundle.Input, inputs []varying) ([]datafile.Row, error) {
 	if !isTable(inputs[0].path) {
-		return datafile.JSONLines(file.Data)
+		return datafile.JSONLines(file.Data, maxItems)
 	}
 	var columns []spec.Node
 	for _, input := range inputs {
@@ -177,7 +177,7 @@ func readRows(file *bundle.Input, inputs []varying) ([]datafile.Row, error) {
 			}
 		}
 	}
-	return datafile.Rows(file.Data, columns)
+	return datafile.Rows(file.Data, columns, maxItems)
 }
 
 // rowInputs gives each input the row's member of its name or else, if it is a structure or the only one, the row.

@@ -18,13 +18,18 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
+// maxRows is as many as a spreadsheet has.
+const maxRows = 1 << 20
+
 // CSV returns a table as a JSON array of objects with the given fields. The
 // fields' names find the separator and the header row, and their kinds say how
 // cells are read. Other columns are ignored, and so are empty rows.
 func CSV(data []byte, fields []spec.Node) ([]byte, error) {
-	rows, err := Rows(data, fields)
+	rows, err := Rows(data, fields, maxRows)
 	if err != nil {
 		return nil, err
+	} else if len(rows) > maxRows {
+		return nil, errorf(rows[maxRows].Line, "there are more than %d rows; split them over several runs", maxRows)
 	}
 	items := make([]string, len(rows))
 	for i, row := range rows {
@@ -43,7 +48,8 @@ type Row struct {
 }
 
 // Rows is [CSV] with each row apart, so that a bad cell spoils only its own.
-func Rows(data []byte, fields []spec.Node) ([]Row, error) {
+// It stops at one row more than most.
+func Rows(data []byte, fields []spec.Node, most int) ([]Row, error) {
 	text, err := Text(data)
 	if err != nil {
 		return nil, err
@@ -65,8 +71,8 @@ func Rows(data []byte, fields []spec.Node) ([]Row, error) {
 		if len(t.header.cells) < len(best[0].header.cells) {
 			break
 		}
-		list, err := t.read()
-		if err == nil && !slices.ContainsFunc(list, func(r Row) bool { return r.Err != nil }) {
+		list, err := t.read(most)
+		if len(list) > most || err == nil && !slices.ContainsFunc(list, func(r Row) bool { return r.Err != nil }) {
 			return list, nil
 		}
 		if firstErr = cmp.Or(firstErr, err); firstErr == nil && flawed == nil {
@@ -206,11 +212,11 @@ func (t *table) columns() ([]column, error) {
 	return columns, nil
 }
 
-// rows returns those below the header.
-func (t *table) rows() ([]row, error) {
+// rows returns those below the header, up to one more than most.
+func (t *table) rows(most int) ([]row, error) {
 	var rows []row
 	sawBareQuote := false
-	for reader := t.reader(); ; {
+	for reader := t.reader(); len(rows) <= most; {
 		next, err := nextRow(reader)
 		fault, malformed := errors.AsType[*csv.ParseError](err)
 		switch {
@@ -222,7 +228,7 @@ func (t *table) rows() ([]row, error) {
 		case err != nil && sawBareQuote:
 			// Lazy reading is safe only now: it would let an unclosed quote swallow the rows after it.
 			t.bareQuotes = true
-			return t.rows()
+			return t.rows(most)
 		case err != nil:
 			return rows, nil
 		case next.line <= t.header.line || slices.Equal(next.cells, t.header.cells):
@@ -233,14 +239,15 @@ func (t *table) rows() ([]row, error) {
 			rows = append(rows, next)
 		}
 	}
+	return rows, nil
 }
 
-func (t *table) read() ([]Row, error) {
+func (t *table) read(most int) ([]Row, error) {
 	columns, err := t.columns()
 	if err != nil {
 		return nil, err
 	}
-	rows, err := t.rows()
+	rows, err := t.rows(most)
 	if err != nil {
 		return nil, err
 	}

@@ -53,7 +53,8 @@ func JSON(data []byte) ([]byte, error) {
 
 // JSONLines returns the values of a file that has one on each line. Blank lines are left out.
 // A file that is one array over several lines gives that array's items.
-func JSONLines(data []byte) ([]Row, error) {
+// It stops at one row more than most.
+func JSONLines(data []byte, most int) ([]Row, error) {
 	text, err := Text(data)
 	if err != nil {
 		return nil, err
@@ -62,6 +63,9 @@ func JSONLines(data []byte) ([]Row, error) {
 	if whole := strings.TrimSpace(text); strings.HasPrefix(whole, "[") && strings.Contains(whole, "\n") && json.Valid([]byte(whole)) {
 		line, offset := 1, 0
 		for _, item := range gjson.Parse(text).ForEach {
+			if len(rows) > most {
+				break
+			}
 			at := offset + strings.Index(text[offset:], item.Raw)
 			line += strings.Count(text[offset:at], "\n")
 			rows = append(rows, Row{Line: line, JSON: item.Get("@ugly").Raw})
@@ -69,15 +73,18 @@ func JSONLines(data []byte) ([]Row, error) {
 		}
 		return rows, nil
 	}
-	for i, line := range strings.Split(text, "\n") {
-		if strings.TrimSpace(line) == "" {
+	number := 0
+	for line := range strings.SplitSeq(text, "\n") {
+		if number++; len(rows) > most {
+			break
+		} else if strings.TrimSpace(line) == "" {
 			continue
 		}
 		var compact bytes.Buffer
 		if err := json.Compact(&compact, []byte(line)); err != nil {
-			rows = append(rows, Row{Line: i + 1, Err: errorf(i+1, "%v; write one whole JSON value on each line", err)})
+			rows = append(rows, Row{Line: number, Err: errorf(number, "%v; write one whole JSON value on each line", err)})
 		} else {
-			rows = append(rows, Row{Line: i + 1, JSON: compact.String()})
+			rows = append(rows, Row{Line: number, JSON: compact.String()})
 		}
 	}
 	return rows, nil
