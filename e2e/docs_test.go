@@ -126,7 +126,7 @@ func TestTheVariablesPageListsEveryVariable(t *testing.T) {
 		}
 		source, err := fs.ReadFile(project, path)
 		for _, match := range variable.FindAllStringSubmatch(string(source), -1) {
-			assert.True(t, strings.Contains(page, "`"+match[1]+"`"), "%s reads %s", path, match[1])
+			assert.Contains(t, page, "`"+match[1]+"`", path)
 		}
 		return err
 	}))

@@ -48,7 +48,7 @@ func TestImportsPointOneWay(t *testing.T) {
 				}
 				for banned := range strings.FieldsSeq(rule.mustNotLink) {
 					for _, path := range linked {
-						assert.False(t, strings.HasPrefix(path, banned), "%s links %s, but %s", name, path, rule.because)
+						assert.False(t, strings.HasPrefix(path+"/", strings.TrimSuffix(banned, "/")+"/"), "%s links %s, but %s", name, path, rule.because)
 					}
 				}
 			}
