@@ -3,7 +3,9 @@ package e2e
 import (
 	"context"
 	"io/fs"
+	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -31,7 +33,7 @@ func readManualPage(t *testing.T, path string) manualPage {
 	source, err := os.ReadFile(path)
 	require.NoError(t, err)
 	page := manualPage{text: string(source)}
-	punctuation := regexp.MustCompile(`[^\pL\pN _-]`)
+	unnamed := regexp.MustCompile(`\]\([^)]*\)|[^\pL\pN _-]`) // a link's target, and punctuation
 	seen := map[string]int{}
 	document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source))
 	require.NoError(t, ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
@@ -44,7 +46,7 @@ func readManualPage(t *testing.T, path string) manualPage {
 		case *ast.Image:
 			page.links = append(page.links, string(node.Destination))
 		case *ast.Heading: // named as GitHub names it
-			anchor := strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(string(node.Lines().Value(source))), ""), " ", "-")
+			anchor := strings.ReplaceAll(unnamed.ReplaceAllString(strings.ToLower(string(node.Lines().Value(source))), ""), " ", "-")
 			if seen[anchor]++; seen[anchor] > 1 {
 				anchor += "-" + strconv.Itoa(seen[anchor]-1)
 			}
@@ -60,6 +62,30 @@ func readManualPage(t *testing.T, path string) manualPage {
 		return ast.WalkContinue, nil
 	}))
 	return page
+}
+
+func TestEveryLinkInTheManualResolves(t *testing.T) {
+	t.Parallel()
+	paths, err := filepath.Glob(testkit.Root(t, "docs", "*.md"))
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
+	for _, path := range append(paths, testkit.Root(t, "README.md"), testkit.Root(t, "CHANGELOG.md")) {
+		for _, link := range readManualPage(t, path).links {
+			address, err := url.Parse(link)
+			require.NoError(t, err, path)
+			if address.IsAbs() {
+				continue
+			}
+			target := path
+			if address.Path != "" {
+				target = filepath.Join(filepath.Dir(path), address.Path)
+			}
+			_, err = os.Stat(target)
+			if assert.NoError(t, err, "%s links to %s", path, link) && address.Fragment != "" {
+				assert.Contains(t, readManualPage(t, target).anchors, address.Fragment, "%s links to %s", path, link)
+			}
+		}
+	}
 }
 
 // The commands that install something, or ask for a key, are only checked to exist with those flags.
