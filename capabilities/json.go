@@ -1,11 +1,13 @@
 package capabilities
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
 
 	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 )
@@ -24,7 +26,14 @@ func marshal(value any) json.RawMessage {
 
 // plain compacts JSON and undoes the HTML escapes that some encoders add, which are hard to read.
 func plain(value json.RawMessage) json.RawMessage {
-	return json.RawMessage(strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(string(marshal(value))))
+	if len(value) == 0 {
+		return json.RawMessage("null")
+	}
+	compact := pretty.Ugly(value)
+	if !bytes.Contains(compact, []byte(`\u00`)) {
+		return compact
+	}
+	return json.RawMessage(strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(string(compact)))
 }
 
 func quote(text string) string { return string(marshal(text)) }

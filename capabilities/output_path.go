@@ -123,6 +123,14 @@ func (p outputPath) pickAt(value gjson.Result, at position) (gjson.Result, posit
 		Next("Correct path, or leave it out to see the whole output.")
 }
 
+// firstItem returns where in a list the path starts to read, if it takes one item or whole items in a row.
+func (p outputPath) firstItem() (index int, ok bool) {
+	if len(p) == 0 {
+		return 0, true
+	}
+	return p[0].from, p[0].kind == stepItem && p[0].from >= 0 || p[0].kind == stepSlice && len(p) == 1
+}
+
 // pickEach follows the path in every item. An item that lacks it gives null, unless all do.
 func (p outputPath) pickEach(items []gjson.Result, at position) (gjson.Result, position, error) {
 	picked := slices.Repeat([]string{"null"}, len(items))

@@ -165,6 +165,9 @@ func (w *Workshop) reportSteps(ctx context.Context, runner spec.Runner, step str
 	if step == "*" {
 		query.Step = ""
 	}
+	if first, ok := path.firstItem(); ok {
+		query.Shown = &spec.StepWindow{From: first, Bytes: w.Bounds.share(1)}
+	}
 	steps, err := runner.Steps(ctx, res.RunID, query)
 	if err != nil {
 		return err

@@ -73,7 +73,12 @@ type StepQuery struct {
 	Step string
 	// Limit bounds the answer; zero means no bound.
 	Limit int
+	// Shown, if set, lets a runner leave out the calls and outputs that the caller would not show.
+	Shown *StepWindow
 }
+
+// A StepWindow is the steps from an index on, up to and including the one whose JSON passes Bytes in all.
+type StepWindow struct{ From, Bytes int }
 
 // A Step is an invocation with what it asked and produced.
 type Step struct {

@@ -1,8 +1,10 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -118,13 +120,17 @@ func (r *Runner) Steps(ctx context.Context, runID string, query spec.StepQuery) 
 			return nil, err
 		}
 		steps := []spec.Step{}
+		shown := *cmp.Or(query.Shown, &spec.StepWindow{Bytes: math.MaxInt})
 		for _, invocation := range invocations {
 			if !slices.Contains([]string{"", invocation.Path, invocation.PipeRef, invocation.PipeCode}, query.Step) {
 				continue
 			}
-			step, err := j.Step(invocation)
-			if err != nil {
-				return nil, err
+			step := spec.Step{Invocation: invocation}
+			if len(steps) >= shown.From && shown.Bytes >= 0 {
+				if step, err = j.Step(invocation); err != nil {
+					return nil, err
+				}
+				shown.Bytes -= leastSize(step)
 			}
 			if steps = append(steps, step); len(steps) == query.Limit {
 				break
@@ -132,4 +138,13 @@ func (r *Runner) Steps(ctx context.Context, runID string, query spec.StepQuery) 
 		}
 		return steps, nil
 	})
+}
+
+// leastSize is no more than the size of a step as JSON, however that is escaped.
+func leastSize(step spec.Step) int {
+	size := len(step.Path) + len(step.Output)/len(`\u003c`)
+	for _, call := range step.Calls {
+		size += len(call.System) + len(call.Prompt) + len(call.Reply)
+	}
+	return size
 }

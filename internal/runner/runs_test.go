@@ -41,6 +41,14 @@ func TestRunRecordsItsStepsAndUsage(t *testing.T) {
 	last := steps[9]
 	assert.Equal(t, "test.main/item_10/step_2", last.Path)
 	assert.Equal(t, []string{"ba9", "ba9", `"ba9"`}, []string{last.Calls[0].Prompt, last.Calls[0].Reply, string(last.Output)})
+
+	steps, err = w.Steps(t.Context(), id, spec.StepQuery{Step: "line_2", Shown: &spec.StepWindow{From: 9, Bytes: 40}})
+	require.NoError(t, err)
+	require.Len(t, steps, 12)
+	assert.Equal(t, last, steps[9])
+	for i, step := range steps {
+		assert.Equal(t, i == 9 || i == 10, step.Calls != nil, "only what is shown is read: step %d", i)
+	}
 }
 
 func TestFailedRunShowsWhatItAsked(t *testing.T) {

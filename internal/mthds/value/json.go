@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -101,7 +102,7 @@ func (s jsonStyle) close(out []byte, bracket byte, count, depth int) []byte {
 
 func (s jsonStyle) appendString(out []byte, text string) []byte {
 	const escaped, letters = "\"\\\n\r\t\b\f", `"\nrtbf`
-	out = append(out, '"')
+	out = append(slices.Grow(out, len(text)+len(`""`)), '"')
 	for _, r := range text {
 		switch {
 		case r >= ' ' && r != '"' && r != '\\' && (r <= '~' || !s.ascii):

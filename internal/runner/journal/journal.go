@@ -107,15 +107,23 @@ func (j *Journal) Results(artifacts ...spec.Artifact) (*spec.Results, error) {
 		if len(artifacts) > 0 && !slices.Contains(artifacts, artifact) {
 			continue
 		}
-		object, err := store.Column[[]byte](j.db.QueryRow(
-			`SELECT '{"' || member || '":' || value || '}' FROM run_results WHERE run_id = $1 AND member = $2`, j.runID, string(member)))
-		if err != nil {
-			return nil, err
-		}
-		if err := json.Unmarshal(object, &results); err != nil {
+		if err := j.readMember(member, &results); err != nil {
 			return nil, err
 		}
 	}
 	results.RunID = j.runID
 	return &results, nil
+}
+
+func (j *Journal) readMember(member spec.Artifact, results *spec.Results) error {
+	value, err := store.Column[[]byte](j.db.QueryRow(`SELECT value FROM run_results WHERE run_id = $1 AND member = $2`, j.runID, string(member)))
+	if err != nil {
+		return err
+	}
+	// The output may be large, and decoding would only copy it.
+	if member == spec.ArtifactMainStuff && gjson.ValidBytes(value) {
+		results.MainStuff = value
+		return nil
+	}
+	return json.Unmarshal(slices.Concat([]byte(`{"`+member+`":`), value, []byte("}")), results)
 }
