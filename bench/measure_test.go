@@ -5,9 +5,8 @@ package bench
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
-	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -92,11 +91,15 @@ type mebibytes float64
 // peakMemory is the most that a live process has held, which only Linux tells.
 func peakMemory(b *testing.B, pid int) mebibytes {
 	b.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	require.NoError(b, err)
-	match := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)
-	require.NotNil(b, match)
-	kibibytes, err := strconv.Atoi(string(match[1]))
-	require.NoError(b, err)
-	return mebibytes(kibibytes) / 1024
+	peak, alive := heldAtMost(pid)
+	require.True(b, alive)
+	return peak
+}
+
+// heldAtMost is peakMemory for a process that may have ended.
+func heldAtMost(pid int) (peak mebibytes, alive bool) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, err := fmt.Sscan(rest, &peak)
+	return peak / 1024, err == nil
 }
