@@ -11,6 +11,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/codegen"
+	"github.com/pipelain/pipelain-mcp/internal/score"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -144,7 +145,7 @@ func (w *Workshop) generate(ctx context.Context, runner spec.Runner, method *bun
 	}
 	description := verdict.Describe()
 	folder := strings.Trim(filepath.Base(valueOf(req.OutputDir)), ".")
-	code, err := codegen.Generate(codegen.Request{Target: target, Description: description, Method: method.Method, Package: cmp.Or(folder, description.Name)})
+	code, err := codegen.Generate(codegen.Request{Target: target, Description: description, Method: score.WithoutTests(method.Method), Package: cmp.Or(folder, description.Name)})
 	if err == nil {
 		code.MethodVersion = verdict.MethodVersion
 	}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -78,13 +79,20 @@ func (w *Workshop) DownloadArtifacts(ctx context.Context, req DownloadRequest, r
 		return err
 	}
 	defer folder.close()
-	if run.output != nil {
+	soFar, err := run.takeItemsSoFar(ctx)
+	if err != nil {
+		return err
+	}
+	if ending := res.Outcome; run.output != nil {
 		if err := w.saveOutput(ctx, folder, run, res); err != nil {
 			res.State = ""
 			return err
 		}
-		if err := w.saveTable(ctx, folder, run, req.Format, res); err != nil {
+		if err := w.saveTable(ctx, folder, run, req.Format, soFar, res); err != nil {
 			return err
+		}
+		if soFar != nil {
+			res.Summary, res.NextStep = ending.Summary+" Only the items that had ended have an output. "+res.Summary, strings.TrimSpace(res.NextStep+" "+ending.NextStep)
 		}
 	}
 	if res.Report, err = w.saveReport(ctx, folder, run); err != nil {
@@ -93,6 +101,20 @@ func (w *Workshop) DownloadArtifacts(ctx context.Context, req DownloadRequest, r
 		res.Summary += fmt.Sprintf(" %s shows each step.", res.Report.Path)
 	}
 	return nil
+}
+
+// takeItemsSoFar gives a run of items that ended early the output that it had by then. For any other run it returns nil.
+func (r *runInHand) takeItemsSoFar(ctx context.Context) (*spec.Results, error) {
+	keeper, ok := r.runner.(spec.ItemKeeper)
+	if !ok || r.output != nil {
+		return nil, nil
+	}
+	results, err := keeper.ItemsSoFar(ctx, r.ID)
+	if results != nil {
+		results.MainStuff = plain(results.MainStuff)
+		r.output = results.MainStuff
+	}
+	return results, err
 }
 
 // SaveReport writes only the report, of a run in any state.

@@ -6,10 +6,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
 const outputStem = "main_stuff"
+
+// namingKeys are a file's keys, but for one that a pipeline wrote, which keeps its name: files, 0, url gives reply for reply.md.
+func namingKeys(keys []string, holder gjson.Result) []string {
+	name := memberOf(holder, "filename").Str
+	if at := len(keys) - 3; at >= 0 && keys[at] == "files" && keys[at+2] == "url" && name != "" {
+		return slices.Concat(keys[:at], strings.FieldsFunc(strings.TrimSuffix(name, path.Ext(name)), func(r rune) bool { return r == '/' || r == '-' }), keys[at+2:])
+	}
+	return slices.Clone(keys)
+}
 
 // stemOf names a file after its place in an output: pages, 2, scan, url gives pages-2-scan.
 func stemOf(keys []string) string {

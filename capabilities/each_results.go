@@ -57,9 +57,11 @@ func (w *Workshop) reportVerdicts(results *spec.Results, v *Verdicts, outcome *O
 	if err != nil {
 		return err
 	}
-	failed, flagged := []FailedItem{}, 0
+	failed, succeeded, flagged := []FailedItem{}, 0, 0
 	for _, item := range items {
-		if item.Problem != nil {
+		if item.Status == spec.StepSucceeded {
+			succeeded++
+		} else if item.Problem != nil {
 			failed = append(failed, FailedItem{item.Source, item.Step, w.briefProblem(item.Problem)})
 		}
 		for _, flag := range item.Flags {
@@ -77,7 +79,7 @@ func (w *Workshop) reportVerdicts(results *spec.Results, v *Verdicts, outcome *O
 		}
 		return nil
 	}
-	v.Succeeded = new(len(items) - len(failed))
+	v.Succeeded = &succeeded
 	v.Failed, v.FailedOmitted = fitting(failed, w.Bounds.share(4))
 	outcome.Summary += fmt.Sprintf(" %d of %s succeeded", *v.Succeeded, count(len(items), "item"))
 	if flagged > 0 {

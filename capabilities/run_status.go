@@ -100,10 +100,7 @@ func (w *Workshop) follow(ctx context.Context, runner spec.Runner, id string, wa
 	w.reportRun(run, report.Progress, outcome)
 	switch {
 	case run.Question != nil:
-		report.Question = new(*run.Question)
-		if most := w.Bounds.share(4); most > 0 {
-			report.Question.Text = ellipsis(run.Question.Text, most)
-		}
+		report.Question = w.trimQuestion(run.Question)
 	case !run.Status.IsTerminal():
 		report.RetryAfterSeconds = cmp.Or(run.RetryAfter, defaultPollSeconds)
 	case run.Status != spec.Completed:
@@ -113,6 +110,14 @@ func (w *Workshop) follow(ctx context.Context, runner spec.Runner, id string, wa
 		}
 	}
 	return nil
+}
+
+func (w *Workshop) trimQuestion(question *spec.Question) *spec.Question {
+	if most := w.Bounds.share(4); question != nil && most > 0 {
+		question = new(*question)
+		question.Text = ellipsis(question.Text, most)
+	}
+	return question
 }
 
 const defaultPollSeconds = 2

@@ -33,7 +33,7 @@ type storedRef struct {
 	uri string
 	// foundAt holds the paths where it occurs, such as $.pages[2].scan.url.
 	foundAt []string
-	// keys are the member names and indexes that lead to the first of them.
+	// keys are the member names and indexes that lead to the first of them; see [namingKeys].
 	keys []string
 	// text is set if it stands for a text and not a file.
 	text *StoredText
@@ -48,7 +48,7 @@ func storedRefs(value gjson.Result) []*storedRef {
 		switch {
 		case value.Type == gjson.String && strings.HasPrefix(value.Str, spec.StorageScheme):
 			if byURI[value.Str] == nil {
-				byURI[value.Str] = &storedRef{uri: value.Str, keys: slices.Clone(keys), text: storedText(value.Str, parent, at)}
+				byURI[value.Str] = &storedRef{uri: value.Str, keys: namingKeys(keys, parent), text: storedText(value.Str, parent, at)}
 				refs = append(refs, byURI[value.Str])
 			}
 			byURI[value.Str].foundAt = append(byURI[value.Str].foundAt, at.path)

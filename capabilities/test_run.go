@@ -143,6 +143,11 @@ func (w *Workshop) startTest(ctx context.Context, runner spec.Runner, method *bu
 	if err != nil {
 		return nil, err
 	}
+	for i, c := range cases {
+		if items[i].Answer = c.Answer; c.Answer != nil && items[i].Problem == nil {
+			items[i].Digest = uploads.digest(items[i].Digest + quote(*c.Answer))
+		}
+	}
 	each.Items = slices.Repeat(items, repeat)
 	return w.startItems(ctx, runner, method, each)
 }

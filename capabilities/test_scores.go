@@ -18,6 +18,8 @@ type TestResult struct {
 	RunHeader
 	// Error is why the run gave no scores.
 	Error *spec.Problem `json:"error,omitempty"`
+	// Question is what a case waits on.
+	Question *spec.Question `json:"question,omitempty"`
 	// Passed is set once the run is scored. A case that is repeated counts each time.
 	Passed   *int               `json:"passed,omitempty"`
 	Total    int                `json:"total,omitempty"`
@@ -81,6 +83,8 @@ func (w *Workshop) reportUnscored(ctx context.Context, runner spec.Runner, run *
 	w.reportRun(run, progressOf(ctx, runner, run.ID), &res.Outcome)
 	if res.Error = w.trimProblem(run.Error); run.Status.IsTerminal() {
 		res.NextStep = cmp.Or(valueOf(res.Error).NextStep.Detail, res.NextStep)
+	} else if res.Question = w.trimQuestion(run.Question); res.Question != nil {
+		res.NextStep += " Once it has ended, mthds_test with this run_id scores it. A case that has answer = \"...\" asks nobody."
 	} else if !run.Degraded {
 		res.NextStep = "Call mthds_test with this run_id, and the same method_dir and baseline_run_id, for the scores. Do not start it again."
 		if req.Record {

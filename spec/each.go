@@ -14,6 +14,13 @@ type EachRunner interface {
 	StartEach(ctx context.Context, req EachRequest) (*Run, error)
 }
 
+// An ItemKeeper is a [Runner] that keeps what the items gave of a run that did not complete.
+type ItemKeeper interface {
+	// ItemsSoFar returns the results of a run of items, in which those that never
+	// ended are StepCanceled. It returns nil for any other run.
+	ItemsSoFar(ctx context.Context, runID string) (*Results, error)
+}
+
 // An EachRequest starts a run of items. Its caps are shared by them, and its Inputs are not used.
 type EachRequest struct {
 	StartRequest
@@ -34,6 +41,8 @@ type EachItem struct {
 	Inputs json.RawMessage `json:"inputs,omitempty"`
 	// Digest is the same for the same inputs, wherever their files are stored.
 	Digest string `json:"digest,omitempty"`
+	// Answer, if set, answers its every question in place of a person.
+	Answer *string `json:"answer,omitempty"`
 	// Problem, if set, is why it cannot run.
 	Problem *Problem `json:"problem,omitempty"`
 }
@@ -55,7 +64,7 @@ type EachOutput struct {
 // An ItemResult is how one item ended.
 type ItemResult struct {
 	Source string `json:"source"`
-	// Status is StepSucceeded or StepFailed.
+	// Status is StepSucceeded or StepFailed, or StepCanceled if the run ended first.
 	Status StepStatus      `json:"status"`
 	Output json.RawMessage `json:"output,omitempty"`
 	// Step is the path of the step that failed, if the item had begun.

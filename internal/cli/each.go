@@ -61,7 +61,7 @@ type tabledRun struct {
 	Tables []capabilities.SavedFile `json:"tables,omitempty"`
 }
 
-// reportTable saves a completed run as a table, and prints its files in place of the output.
+// reportTable saves a run that has ended as a table, and prints its files in place of the output.
 func (a *app) reportTable(ctx context.Context, workshop capabilities.Workshop, run *capabilities.StartedRun, request capabilities.DownloadRequest) error {
 	request.RunID = run.RunID
 	saved := capabilities.Call(ctx, workshop, (*capabilities.Workshop).DownloadArtifacts, request)
@@ -69,9 +69,13 @@ func (a *app) reportTable(ctx context.Context, workshop capabilities.Workshop, r
 		a.notef("%s\nIts table could not be saved; `pipelain-mcp runs download %s DIR --format %s` tries again.", run.Summary, run.RunID, request.Format)
 		return a.report(ctx, saved, false, nil)
 	}
-	return a.report(ctx, tabledRun{run, saved.Tables}, len(run.Failed) == 0, func() {
+	return a.report(ctx, tabledRun{run, saved.Tables}, run.RunStatus == spec.Completed && len(run.Failed) == 0, func() {
 		for _, table := range saved.Tables {
 			a.printf("%s", table.Path)
+		}
+		if run.RunStatus != spec.Completed {
+			a.showRun(&run.Outcome, &run.RunReport)
+			return
 		}
 		a.showVerdicts(run.Verdicts)
 		a.notef("%s", run.Summary)

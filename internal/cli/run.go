@@ -64,7 +64,7 @@ func runCommand(app *app) *cobra.Command {
 			if result.Problem != nil && result.Problem.Is(spec.InputMissing) && !app.json {
 				result.Problem.NextStep.Detail += " Give an input as -i NAME=VALUE, or a file of them as --inputs FILE."
 			}
-			if table.Format != "" && result.RunStatus == spec.Completed {
+			if table.Format != "" && (result.RunStatus == spec.Completed || result.IsTerminal && len(each) > 0) {
 				return app.reportTable(cmd.Context(), workshop, result, table)
 			}
 			return app.report(cmd.Context(), result, detach || result.RunStatus == spec.Completed && len(result.Failed) == 0, func() {

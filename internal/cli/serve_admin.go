@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/internal/httpapi/keys"
 	"github.com/pipelain/pipelain-mcp/internal/runner"
+	"github.com/pipelain/pipelain-mcp/internal/score"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -83,7 +85,8 @@ func serveTrustCommand(app *app) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				digests = append(digests, runner.TreeDigests(method)...)
+				// A test, an each and generated code send the method without its tests.
+				digests = slices.Concat(digests, runner.TreeDigests(method), runner.TreeDigests(score.WithoutTests(method)))
 			}
 			if err := service.SetTrust(ctx, digests, !revoke); err != nil {
 				return err

@@ -73,7 +73,7 @@ func (a *app) accept(ctx context.Context, workshop capabilities.Workshop, reques
 
 func (a *app) showTest(result *capabilities.TestResult) {
 	if result.Passed == nil {
-		a.showRun(&result.Outcome, &capabilities.RunReport{RunHeader: result.RunHeader, Error: result.Error})
+		a.showRun(&result.Outcome, &capabilities.RunReport{RunHeader: result.RunHeader, Error: result.Error, Question: result.Question})
 		return
 	}
 	var text strings.Builder

@@ -19,7 +19,7 @@ type skill struct {
 }
 
 func parseSkill(file string) skill {
-	s := skill{whole: strings.ReplaceAll(file, "\r\n", "\n")}
+	s := skill{whole: strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(file)}
 	body := s.whole
 	if rest, ok := strings.CutPrefix(body, "---\n"); ok {
 		// Text between two rules is front matter only if it is YAML's keys and values.

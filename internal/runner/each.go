@@ -141,14 +141,26 @@ func (w *worker) carryOutEach(ctx context.Context, o *order, method spec.Method)
 	if err != nil {
 		return nil, err
 	}
-	results.Each = &spec.Each{Test: o.Each.Test}
-	for _, item := range o.Each.Items {
-		results.Each.Inputs, results.Each.Digests = append(results.Each.Inputs, item.Inputs), append(results.Each.Digests, item.Digest)
-	}
-	if o.Each.Record != nil {
+	if results.Each = o.Each.describe(); o.Each.Record != nil {
 		results.Each.Recording, err = e.record()
 	}
 	return results, err
+}
+
+func (e *eachOrder) describe() *spec.Each {
+	each := &spec.Each{Test: e.Test}
+	for _, item := range e.Items {
+		each.Inputs, each.Digests = append(each.Inputs, item.Inputs), append(each.Digests, item.Digest)
+	}
+	return each
+}
+
+// ask puts a question to a person, who must be told which item it is about.
+func (i *eachItem) ask(f flow.Flow, question string) (string, error) {
+	if i.Answer != nil {
+		return *i.Answer, nil
+	}
+	return f.Ask(i.Source + ": " + question)
 }
 
 func (e *eachRun) handler(items itemRunner) flow.Handler {
@@ -243,7 +255,9 @@ func (e *eachRun) outcome(item int, result spec.ItemResult) (outcome flow.Outcom
 			return outcome, err
 		}
 	}
-	outcome.Value, err = json.Marshal(result)
+	if outcome.Value, err = json.Marshal(result); err == nil {
+		e.journal.ReportItem(item-1, outcome.Value)
+	}
 	return outcome, err
 }
 

@@ -57,10 +57,11 @@ type localItems struct {
 
 func (l *localItems) runItem(f flow.Flow, task itemTask) (flow.Outcome, error) {
 	host := &itemHost{runningHost: l.host, root: l.path(task.Item)}
+	own := itemFlow{f, task.Item, &l.Each.Items[task.Item-1]}
 	if task.Task != nil {
-		return l.program.Run(itemFlow{f, task.Item}, host, task.Task)
+		return l.program.Run(own, host, task.Task)
 	}
-	outcome, err := l.program.Run(itemFlow{f, task.Item}, host, l.Each.Items[task.Item-1].Task)
+	outcome, err := l.program.Run(own, host, own.item.Task)
 	if err != nil {
 		return outcome, err
 	}
@@ -83,17 +84,20 @@ func (l *localItems) runItem(f flow.Flow, task itemTask) (flow.Outcome, error) {
 	return l.outcome(task.Item, item)
 }
 
-// An itemFlow marks the tasks that an item forks as that item's.
+// An itemFlow marks the tasks that an item forks, and the questions that it asks, as that item's.
 type itemFlow struct {
 	flow.Flow
-	item int
+	number int
+	item   *eachItem
 }
+
+func (f itemFlow) Ask(question string) (string, error) { return f.item.ask(f.Flow, question) }
 
 func (f itemFlow) Fork(group flow.Group) ([]flow.Outcome, error) {
 	own := group.Task
 	group.Task = func(i int) (json.RawMessage, error) {
 		task, err := own(i)
-		return itemTask{f.item, task}.encode(), err
+		return itemTask{f.number, task}.encode(), err
 	}
 	return f.Flow.Fork(group)
 }

@@ -22,6 +22,7 @@ const itemsOnServer = 8
 // A Server carries out items.
 type Server interface {
 	spec.Runner
+	spec.Answerer
 	// Begin starts a run and returns its id or, if the server only executes, its results.
 	Begin(ctx context.Context, req spec.StartRequest) (runID string, results *spec.Results, err error)
 	// Deduplicates reports whether Begin, repeated with the same idempotency key, is known to start nothing.
@@ -34,6 +35,8 @@ type serverItem struct {
 	// Result is nil until the item has ended.
 	Result *spec.ItemResult `json:"result,omitempty"`
 	Usage  []spec.Usage     `json:"usage,omitzero"`
+	// Question is what its run waits on.
+	Question *spec.Question `json:"question,omitempty"`
 }
 
 type serverItemRunner struct {
@@ -94,7 +97,7 @@ func (s *serverItemRunner) runItem(f flow.Flow, task itemTask) (flow.Outcome, er
 	})
 	if err == nil && state.Result == nil {
 		if err = s.note(task.Item, state); err == nil {
-			state, err = flow.Do(f, "await", func(ctx context.Context) (serverItem, error) { return s.await(ctx, state.RunID), ctx.Err() })
+			state, err = s.follow(f, task.Item, state.RunID)
 		}
 	}
 	if err != nil {
@@ -104,6 +107,27 @@ func (s *serverItemRunner) runItem(f flow.Flow, task itemTask) (flow.Outcome, er
 		return flow.Outcome{}, err
 	}
 	return s.outcome(task.Item, *state.Result)
+}
+
+// follow waits for an item's run to end, and passes on its questions and their answers.
+func (s *serverItemRunner) follow(f flow.Flow, item int, runID string) (serverItem, error) {
+	state, err := flow.Do(f, "await", func(ctx context.Context) (serverItem, error) { return s.await(ctx, runID), ctx.Err() })
+	for err == nil && state.Question != nil {
+		var answer string
+		if answer, err = s.Each.Items[item-1].ask(f, state.Question.Text); err != nil {
+			break
+		}
+		state, err = flow.Do(f, "answer", func(ctx context.Context) (serverItem, error) {
+			_, err := s.server.Answer(ctx, runID, state.Question.ID, answer)
+			// A refusal matters only if the question still stands: someone may have answered on the server.
+			next := s.await(ctx, runID)
+			if err != nil && next.Question != nil && next.Question.ID == state.Question.ID {
+				next = failedItem(runID, err)
+			}
+			return next, ctx.Err()
+		})
+	}
+	return state, err
 }
 
 // note keeps where an item stands, for the caps, for progress and for a run that reuses this one.
@@ -178,6 +202,8 @@ func (s *serverItemRunner) await(ctx context.Context, runID string) serverItem {
 			return failedItem(runID, err)
 		} else if run.Status.IsTerminal() {
 			break
+		} else if run.Question != nil {
+			return serverItem{RunID: runID, Question: run.Question}
 		}
 		select {
 		case <-ctx.Done():

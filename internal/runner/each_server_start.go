@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/pipelain/pipelain-mcp/internal/runner/journal"
@@ -37,9 +36,7 @@ func (r *Runner) StartEachOn(ctx context.Context, server spec.Checker, origin st
 	if err != nil {
 		return nil, err
 	}
-	if tree := whole.Method.Tree; tree != nil {
-		whole.Method.Tree = spec.NewTree(slices.DeleteFunc(slices.Clone(tree.Files()), func(f spec.File) bool { return strings.HasPrefix(f.Path, score.TestsDir+"/") })...)
-	}
+	whole.Method = score.WithoutTests(whole.Method)
 	return r.start(ctx, whole, func(ctx context.Context, whole spec.StartRequest) (*draft, error) {
 		return r.planOnServer(ctx, server, origin, whole, newEachOrder(req))
 	})

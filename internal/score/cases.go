@@ -27,6 +27,8 @@ type Suite struct {
 type Case struct {
 	Name   string
 	Inputs json.RawMessage
+	// Answer, if set, is what a person would say to each question.
+	Answer *string
 
 	expect gjson.Result
 	absent []field
@@ -41,6 +43,18 @@ type Case struct {
 type options struct {
 	tolerance        map[field]float64
 	loose, unordered []field
+}
+
+// WithoutTests returns a method less its cases and their files, which no run needs and which may be private.
+// A pipeline's step that is named like their folder stays.
+func WithoutTests(method spec.Method) spec.Method {
+	if method.Tree == nil {
+		return method
+	}
+	if _, isStep := method.Tree.File(TestsDir + "/SKILL.md"); !isStep {
+		method.Tree = spec.NewTree(slices.DeleteFunc(slices.Clone(method.Tree.Files()), func(f spec.File) bool { return strings.HasPrefix(f.Path, TestsDir+"/") })...)
+	}
+	return method
 }
 
 // SuiteOf reads a method's cases. It fails if it has none, or with method.invalid if they have mistakes.
@@ -67,11 +81,14 @@ func (r *reader) cases() *Suite {
 	r.only(r.root, "pipe", "compare", "case")
 	suite, shared, taken := &Suite{PipeRef: r.pipeRef}, r.options(r.root, options{}), map[string]bool{}
 	for _, table := range r.list(r.root, "case", syntax.Table) {
-		r.only(table, "name", "inputs", "expect", "absent", "flags", "fails", "compare", "labelled")
+		r.only(table, "name", "inputs", "answer", "expect", "absent", "flags", "fails", "compare", "labelled")
 		c := Case{Name: r.name(table, taken), Inputs: r.caseInputs(table), absent: r.fields(table, "absent"), options: r.options(table, shared)}
 		if expect := table.Get("expect"); expect != nil && r.finite(expect) {
 			r.fit(expect, r.output)
 			c.expect = gjson.ParseBytes(expect.JSON())
+		}
+		if answer := r.optional(table, "answer", syntax.String); answer != nil {
+			c.Answer = &answer.Text
 		}
 		if table.Has("flags") {
 			c.flags = r.flags(table)

@@ -32,6 +32,7 @@ type Journal struct {
 	flushing sync.Mutex
 	mu       sync.Mutex
 	pending  map[string]spec.Step
+	items    map[int]json.RawMessage
 }
 
 // New returns the journal of a run in a database that has the [Schema].
@@ -76,14 +77,22 @@ func (j *Journal) SaveResultsIn(tx *sql.Tx, results *spec.Results) error {
 	if err != nil {
 		return err
 	}
+	if _, err := tx.Exec(`DELETE FROM run_results WHERE run_id = $1 AND member LIKE $2`, j.runID, itemMember+"%"); err != nil {
+		return err
+	}
 	for member, value := range gjson.ParseBytes(document).Map() {
-		if _, err := tx.Exec(`
-			INSERT INTO run_results (run_id, member, value) VALUES ($1, $2, $3)
-			ON CONFLICT (run_id, member) DO UPDATE SET value = excluded.value`, j.runID, member, value.Raw); err != nil {
+		if err := j.writeResult(tx, member, value.Raw); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (j *Journal) writeResult(tx *sql.Tx, member, value string) error {
+	_, err := tx.Exec(`
+		INSERT INTO run_results (run_id, member, value) VALUES ($1, $2, $3)
+		ON CONFLICT (run_id, member) DO UPDATE SET value = excluded.value`, j.runID, member, value)
+	return err
 }
 
 // Results returns the given artifacts of the saved results, or all if none is given.

@@ -39,10 +39,10 @@ func (j *Journal) Flush() error {
 	j.flushing.Lock()
 	defer j.flushing.Unlock()
 	j.mu.Lock()
-	steps := j.pending
-	j.pending = nil
+	steps, items := j.pending, j.items
+	j.pending, j.items = nil, nil
 	j.mu.Unlock()
-	if len(steps) == 0 {
+	if len(steps)+len(items) == 0 {
 		return nil
 	}
 	err := j.transact(func(tx *sql.Tx) error {
@@ -51,10 +51,13 @@ func (j *Journal) Flush() error {
 				return err
 			}
 		}
-		return nil
+		return j.writeItems(tx, items)
 	})
 	if err != nil {
 		j.putBack(steps)
+		for index, result := range items {
+			j.ReportItem(index, result)
+		}
 	}
 	return err
 }
@@ -63,6 +66,9 @@ func (j *Journal) Flush() error {
 func (j *Journal) putBack(steps map[string]spec.Step) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if steps == nil {
+		return
+	}
 	for path, later := range j.pending {
 		if steps[path].EndedAt == nil {
 			steps[path] = later
