@@ -90,3 +90,19 @@ func TestGeneratedCodeCarriesNoTestCase(t *testing.T) {
 	assert.Contains(t, code, "Do as the person says.")
 	assert.NotContains(t, code, "private yes")
 }
+
+func TestACappedEachSavesItsTableFromTheCommandLine(t *testing.T) {
+	model := testkit.ScriptedModel(t, func(context.Context, testkit.ModelRequest) testkit.ModelReply {
+		return testkit.ModelReply{Text: "Done."}
+	})
+	user := testkit.NewUser(t).UseModel(model.URL).Write(map[string]string{
+		"p/pipeline.yaml": "name: p\nsteps:\n  - id: a\n  - id: b\n", "p/a/SKILL.md": "Begin.", "p/b/SKILL.md": "End.", "rows.csv": numbered("text", 3),
+	})
+	result := user.Run("run", "p", "--each", "text=rows.csv", "--max-calls", "4", "--format", "csv", "--dir", "out")
+	assert.Equal(t, 1, result.ExitCode)
+	assert.Contains(t, result.Stderr, "run.cap_reached")
+	require.Contains(t, result.Stdout, "results.csv", result.Stderr)
+	table := textAt(t, user, "out/results.csv")
+	assert.Equal(t, 4, strings.Count(table, "\n"), table)
+	assert.Contains(t, table, ",canceled,")
+}

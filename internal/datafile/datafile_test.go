@@ -118,6 +118,8 @@ func TestTOMLKeepsOrderAndKinds(t *testing.T) {
 	assert.Error(t, err)
 	_, err = TOML([]byte(strings.Repeat("a.", 1000) + "a = 1"))
 	assert.ErrorContains(t, err, "nested more than 100 deep")
+	_, err = TOML([]byte("a = 1\n'é' =\u00a02"))
+	require.ErrorContains(t, err, "U+00A0, which only looks like a space")
 	_, err = TOML([]byte("a = nan"))
 	assert.ErrorContains(t, err, "not a number")
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
+	"github.com/pipelain/pipelain-mcp/internal/textfile"
+
 	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 )
 
@@ -31,7 +33,8 @@ func TOML(data []byte) ([]byte, error) {
 	if err := toml.Unmarshal([]byte(text), &table); err != nil {
 		fault := &Error{Detail: strings.TrimPrefix(err.Error(), "toml: ")}
 		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
-			fault.Line, _ = located.Position()
+			line, column := located.Position()
+			fault.Line, fault.Detail = line, textfile.NameCharacter(fault.Detail, text, line, column)
 		}
 		return nil, fault
 	}

@@ -77,6 +77,7 @@ func (d *Deck) readFile(path string) error {
 		reason = fmt.Sprintf("there is no setting %q", strings.Join(strict.Errors[0].Key(), "."))
 	} else if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		at.Line, at.Column = syntax.Position()
+		reason = textfile.NameCharacter(reason, text, at.Line, at.Column)
 	} else if encoding, ok := errors.AsType[*textfile.EncodingError](err); ok {
 		at.Line, at.Column = encoding.Line, encoding.Column
 	} else if wrong, ok := errors.AsType[mistake](err); ok {

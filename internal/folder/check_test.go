@@ -101,6 +101,7 @@ func TestNewStepLeavesTheRestOfTheFileAlone(t *testing.T) {
 func TestASkillsHeadingsInsideCodeAreText(t *testing.T) {
 	s := parseSkill("---\r\nname: a: b\r\n---\r\n# T\r\n```\r\n## Self-Reflection\r\n```\r\n## Context\r\nx\r\n### More\r\ny\r\n## Task\r\nz")
 	assert.Equal(t, "# T\n```\n## Self-Reflection\n```\n## Context\nx\n### More\ny\n## Task\nz", s.text)
+	assert.Equal(t, parseSkill("a\n## Self-Reflection\nb\n"), parseSkill("a\r## Self-Reflection\rb\r"))
 	assert.Equal(t, "x\n### More\ny", s.context)
 }
 

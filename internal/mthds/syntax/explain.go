@@ -1,11 +1,16 @@
 package syntax
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/pipelain/pipelain-mcp/internal/textfile"
+)
 
 // explain reports the parser's failure at offset in an author's terms, and
 // returns where reading can go on.
 func (r *reader) explain(message string, offset int) (resume int) {
 	text := r.file.Text
+	message = textfile.NameCharacter(message, text, 1, offset+1)
 	start := min(skipFiller(text, r.done), offset)
 	if count := len(r.table.Items); count > 0 {
 		// A string that is left open ends where the next one was meant to begin.
@@ -45,6 +50,7 @@ func opening(value string) string {
 func advice(message string) string {
 	for _, rule := range [...]struct{ symptom, advice string }{
 		{"U+000D", "the lines end in a bare carriage return, so save the file with LF or CRLF line ends"},
+		{"looks like a space", "type a plain space in its place"},
 		{"new lines", `close the string on its line, or put """ around a text of several lines`},
 		{"terminated", "add the closing quote"},
 		{"escape", `write \\ for a backslash, or put the text in single quotes`},
