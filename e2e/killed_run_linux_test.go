@@ -87,3 +87,28 @@ func TestTheNextStatusCallResumesAKilledBatch(t *testing.T) {
 	assert.Len(t, model.Requests(), items+window, "only the calls in flight are repeated")
 	assert.EqualValues(t, window, resumed.Get("usage.unanswered_calls").Int())
 }
+
+func TestAKilledBatchKeepsWhatItsItemsShare(t *testing.T) {
+	t.Parallel()
+	const items, window = 100, 16
+	var arrived atomic.Int64
+	model := testkit.ScriptedModel(t, func(ctx context.Context, request testkit.ModelRequest) testkit.ModelReply {
+		if arrived.Add(1) <= window {
+			<-ctx.Done()
+		}
+		return testkit.Echo(ctx, request)
+	})
+	user, policy := testkit.NewUser(t).UseModel(model.URL).Write(map[string]string{"main.mthds": policyMethod}), strings.Repeat("Wait. ", 20_000)+"Refund."
+
+	first := user.Connect()
+	id := first.OK("mthds_run", `{"method_dir":".","inputs":{"tickets":[%s"T"],"policy":%q}}`, strings.Repeat(`"T",`, items-1), policy).Get("run_id").Str
+	require.Eventually(t, func() bool { return arrived.Load() == window }, patience, 5*time.Millisecond)
+	for _, pid := range append(childrenOf(t, first), first.Cmd.Process.Pid) {
+		require.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
+	}
+
+	second := user.Connect()
+	require.Equal(t, "COMPLETED", second.OK("mthds_run_status", `{"run_id":%q,"wait_seconds":120}`, id).Get("run_status").Str)
+	endings := second.OK("mthds_run_results", `{"run_id":%q,"path":"items[*].text[1996:]"}`, id).Get("main_stuff")
+	assert.JSONEq(t, "["+strings.Repeat(`"Refund.",`, items-1)+`"Refund."]`, endings.Raw)
+}
