@@ -46,6 +46,10 @@ func (w *Workshop) startEach(ctx context.Context, runner spec.Runner, method *bu
 	if err != nil {
 		return nil, err
 	}
+	if fit := spec.MaxInputBytes / max(1, len(shared.inputs)); len(found) > fit {
+		return nil, spec.Problemf(spec.InputTooLarge, "Each of the %d items takes a copy of the other inputs, and together they are larger than %d MiB.", len(found), spec.MaxInputBytes>>20).
+			Next("Run fewer than %d items at a time, or pass the items as a list to a PipeBatch, which stores what they share once.", max(2, fit))
+	}
 	items, err := p.prepareItems(ctx, uploads, found, gjson.ParseBytes(shared.inputs))
 	if err != nil {
 		return nil, err

@@ -21,6 +21,9 @@ type ItemKeeper interface {
 	ItemsSoFar(ctx context.Context, runID string) (*Results, error)
 }
 
+// MaxInputBytes bounds a run's inputs as JSON or, in a run of items, those of all its items.
+const MaxInputBytes = 64 << 20
+
 // An EachRequest starts a run of items. Its caps are shared by them, and its Inputs are not used.
 type EachRequest struct {
 	StartRequest

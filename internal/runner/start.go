@@ -22,8 +22,6 @@ const (
 	defaultMaxCostUSD = 5
 )
 
-const maxInputBytes = 64 << 20
-
 // A draft is a run that has passed every check, and of which nothing is stored yet.
 type draft struct {
 	request spec.StartRequest
@@ -80,8 +78,8 @@ func checkRequest(req spec.StartRequest) error {
 		return spec.Problemf(spec.RequestInvalid, "%s must be %s.", field, rule).At(spec.Location{Field: field})
 	}
 	switch {
-	case len(req.Inputs) > maxInputBytes:
-		return spec.Problemf(spec.InputTooLarge, "The inputs are larger than %d MiB.", maxInputBytes>>20).Next("Give large values as files, or split the work over several runs.")
+	case len(req.Inputs) > spec.MaxInputBytes:
+		return spec.Problemf(spec.InputTooLarge, "The inputs are larger than %d MiB.", spec.MaxInputBytes>>20).Next("Give large values as files, or split the work over several runs.")
 	case len(req.Inputs) > 0 && !json.Valid(req.Inputs):
 		return refuse("inputs", "a JSON object")
 	case req.MaxCalls < 0:
