@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/codegen"
 	"github.com/pipelain/pipelain-mcp/internal/score"
@@ -109,16 +111,16 @@ func (w *Workshop) Codegen(ctx context.Context, req CodegenRequest, res *Generat
 }
 
 func (g *Generated) words(checked bool) (summary, nextStep string) {
-	files := count(len(g.Artifacts), g.Target+" file")
+	files := plural.Count(len(g.Artifacts), g.Target+" file")
 	switch {
 	case g.Standing == nil && g.Truncated:
 		return "Generated " + files + ", too long to return whole.", "Call again with output_dir, which writes them."
 	case g.Standing == nil:
 		return "Generated " + files + ".", "Call again with output_dir to write them; their stamps need the exact bytes."
 	case len(g.Drifts) > 0:
-		return g.OutputDir + " is out of date: " + count(len(g.Drifts), "file") + ".", "Generate the code again."
+		return g.OutputDir + " is out of date: " + plural.Count(len(g.Drifts), "file") + ".", "Generate the code again."
 	case len(g.Orphans) > 0:
-		return g.OutputDir + " holds " + files + ", and " + count(len(g.Orphans), "orphan") + " from an earlier generation.",
+		return g.OutputDir + " holds " + files + ", and " + plural.Count(len(g.Orphans), "orphan") + " from an earlier generation.",
 			"Delete the orphans if nothing uses them, or give each target a folder of its own."
 	case checked:
 		return g.OutputDir + " is current.", ""

@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/bundle"
@@ -196,10 +198,10 @@ func (w *Workshop) saveOutput(ctx context.Context, folder *runFolder, run *runIn
 
 	res.Summary, res.NextStep = fmt.Sprintf("Saved the output of run %s as %s", run.ID, res.Output.Path), ""
 	if saved > 0 {
-		res.Summary += ", with " + count(saved, "file") + " beside it"
+		res.Summary += ", with " + plural.Count(saved, "file") + " beside it"
 	}
 	if res.Summary += "."; !*res.AllSaved {
-		res.Summary += fmt.Sprintf(" %s could not be saved.", count(len(entries)-saved, "file"))
+		res.Summary += fmt.Sprintf(" %s could not be saved.", plural.Count(len(entries)-saved, "file"))
 		res.NextStep = "See the error of each entry that has no path."
 	}
 	return nil

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/internal/score/table"
@@ -47,7 +49,7 @@ func (w *Workshop) saveTable(ctx context.Context, folder *runFolder, run *runInH
 	res.SavedPaths = append(paths[:len(res.Tables)], res.SavedPaths...)
 	var verdicts Outcome
 	err = w.reportVerdicts(results, &Verdicts{}, &verdicts)
-	res.Summary = fmt.Sprintf("Wrote %s, with %s.%s %s", paths[0], count(rows, "row"), verdicts.Summary, res.Summary)
+	res.Summary = fmt.Sprintf("Wrote %s, with %s.%s %s", paths[0], plural.Count(rows, "row"), verdicts.Summary, res.Summary)
 	return err
 }
 

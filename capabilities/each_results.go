@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -74,14 +76,14 @@ func (w *Workshop) reportVerdicts(results *spec.Results, v *Verdicts, outcome *O
 	if results.Each == nil {
 		v.Evidence, v.EvidenceOmitted = fitting(items[0].Evidence, w.Bounds.share(6))
 		if flagged > 0 {
-			outcome.Summary += fmt.Sprintf(" Its checks raised %s.", count(len(items[0].Flags), "flag"))
+			outcome.Summary += fmt.Sprintf(" Its checks raised %s.", plural.Count(len(items[0].Flags), "flag"))
 			outcome.NextStep = "Show the flags to the user, who should compare those values with the source. Do not run it again to make them go away."
 		}
 		return nil
 	}
 	v.Succeeded = &succeeded
 	v.Failed, v.FailedOmitted = fitting(failed, w.Bounds.share(4))
-	outcome.Summary += fmt.Sprintf(" %d of %s succeeded", *v.Succeeded, count(len(items), "item"))
+	outcome.Summary += fmt.Sprintf(" %d of %s succeeded", *v.Succeeded, plural.Count(len(items), "item"))
 	if flagged > 0 {
 		outcome.Summary += fmt.Sprintf(", %d of them flagged by a check", flagged)
 	}

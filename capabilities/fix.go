@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/pipelain/pipelain-mcp/bundle"
@@ -94,20 +96,20 @@ func (w *Workshop) writeChanges(ctx context.Context, argument, dir string, chang
 
 func (f *Fixing) sumUp(repairs, files, errors int) {
 	const judge = "Correct the errors that are left, as each one advises, then call mthds_validate."
-	made := count(repairs, "repair") + " in " + count(files, "file")
+	made := plural.Count(repairs, "repair") + " in " + plural.Count(files, "file")
 	switch written := len(f.FilesWritten) > 0; {
 	case repairs == 0 && f.IsValid:
 		f.Summary = "The method is valid, so nothing was changed."
 	case repairs == 0:
-		f.Summary, f.NextStep = fmt.Sprintf("No repair is safe without judgment, so nothing was changed: %s left.", count(errors, "error")), judge
+		f.Summary, f.NextStep = fmt.Sprintf("No repair is safe without judgment, so nothing was changed: %s left.", plural.Count(errors, "error")), judge
 	case written && f.IsValid:
 		f.Summary, f.NextStep = "Made "+made+". The method is now valid.", "Read the diff, then try the method with mthds_run and dry_run."
 	case written:
-		f.Summary, f.NextStep = fmt.Sprintf("Made %s, with %s left.", made, count(errors, "error")), judge
+		f.Summary, f.NextStep = fmt.Sprintf("Made %s, with %s left.", made, plural.Count(errors, "error")), judge
 	case f.IsValid:
 		f.Summary = "Nothing was written. " + made + " would make the method valid."
 	default:
-		f.Summary = fmt.Sprintf("Nothing was written. %s would leave %s.", made, count(errors, "error"))
+		f.Summary = fmt.Sprintf("Nothing was written. %s would leave %s.", made, plural.Count(errors, "error"))
 	}
 	switch {
 	case repairs == 0 || len(f.FilesWritten) > 0:

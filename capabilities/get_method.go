@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -82,7 +84,7 @@ func (w *Workshop) GetMethod(ctx context.Context, req GetRequest, res *MethodCop
 		}
 		res.Files[i].Content = new(string(file.Data))
 	}
-	res.Summary = fmt.Sprintf("%s has %s.", res.title(), count(len(saved.files), "file"))
+	res.Summary = fmt.Sprintf("%s has %s.", res.title(), plural.Count(len(saved.files), "file"))
 	if res.NextStep = "To edit it, get it again with output_dir."; res.Truncated {
 		res.NextStep = "Not every file fits here. Get it again with output_dir to have them all."
 	}

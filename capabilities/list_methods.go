@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -77,7 +79,7 @@ func pageThatFits[Item, Row any](bounds Bounds, paging spec.Paging, list func(sp
 }
 
 func (p PageInfo) word(noun, use string) (summary, nextStep string) {
-	summary = count(p.ReturnedCount, noun) + ", newest first."
+	summary = plural.Count(p.ReturnedCount, noun) + ", newest first."
 	switch {
 	case p.NextCursor != nil:
 		return summary, use + " There may be more, even after an empty page: pass next_cursor as cursor, with the same filters."

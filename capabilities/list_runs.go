@@ -6,6 +6,8 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -90,7 +92,7 @@ func (w *Workshop) ListRuns(ctx context.Context, req ListRunsRequest, res *RunLi
 		})
 	}
 	res.PageInfo = PageInfo{len(res.Runs), page.NextCursor}
-	res.Summary, res.NextStep = count(len(res.Runs), "run")+", newest first.", "mthds_run_results reads one."
+	res.Summary, res.NextStep = plural.Count(len(res.Runs), "run")+", newest first.", "mthds_run_results reads one."
 	switch {
 	case page.NextCursor != nil:
 		res.NextStep += " There are more: pass next_cursor as cursor."

@@ -3,7 +3,6 @@ package capabilities
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"log"
 	"reflect"
 	"runtime/debug"
@@ -156,12 +155,4 @@ func Encode(result Result) json.RawMessage {
 		}
 	}
 	return json.RawMessage(kept.String())
-}
-
-// count words a number of things: "1 file", "2 files".
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -199,7 +201,7 @@ func sliceOf[T any](all []T, s pathStep) []T {
 func describeValue(value gjson.Result) string {
 	switch {
 	case value.IsArray():
-		return "a list of " + count(len(value.Array()), "item")
+		return "a list of " + plural.Count(len(value.Array()), "item")
 	case value.IsObject():
 		return "an object with the members " + ellipsis(strings.Join(keysOf(value), ", "), 500)
 	}

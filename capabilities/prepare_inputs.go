@@ -7,6 +7,8 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/internal/confine"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -65,7 +67,7 @@ func (w *Workshop) PrepareInputs(ctx context.Context, req PrepareRequest, res *P
 		return err
 	}
 	res.IsValid, res.PipeRef, res.Kind, res.MethodVersion = true, valueOf(req.PipeRef), req.Kind, req.versionNamed(io.MethodVersion)
-	res.Summary = "The inputs are ready, with " + count(len(prepared.uploads), "file") + " uploaded."
+	res.Summary = "The inputs are ready, with " + plural.Count(len(prepared.uploads), "file") + " uploaded."
 	if res.Truncated = len(prepared.inputs) > w.Bounds.share(1)-len(marshal(res.Uploads)); res.Truncated {
 		res.NextStep = "They are too large to show. Pass the same inputs or inputs_path to mthds_run, which prepares them itself."
 	} else {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -28,6 +30,6 @@ func (w *Workshop) PruneRuns(ctx context.Context, req PruneRequest, res *Pruning
 		return err
 	}
 	res.Pruned = *pruned
-	res.Summary = fmt.Sprintf("Removed %s and %s, freeing %.1f MB.", count(pruned.Runs, "run"), count(pruned.Files, "file"), float64(pruned.Bytes)/1e6)
+	res.Summary = fmt.Sprintf("Removed %s and %s, freeing %.1f MB.", plural.Count(pruned.Runs, "run"), plural.Count(pruned.Files, "file"), float64(pruned.Bytes)/1e6)
 	return nil
 }

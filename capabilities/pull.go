@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -127,7 +129,7 @@ func pullRefusal(dir, why string, args ...any) *spec.Problem {
 }
 
 func (w *Workshop) describePull(plan *bundle.Pull, link bundle.Link, res *MethodCopy) {
-	res.Summary = fmt.Sprintf("Pulled %s into %s: %s written.", res.title(), res.OutputDir, count(len(plan.Write)+len(plan.Conflicts), "file"))
+	res.Summary = fmt.Sprintf("Pulled %s into %s: %s written.", res.title(), res.OutputDir, plural.Count(len(plan.Write)+len(plan.Conflicts), "file"))
 	tell := func(label string, files []string) []string {
 		if len(files) > 0 {
 			res.Summary += fmt.Sprintf(" %s: %s.", label, nameFiles(files))

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -176,7 +178,7 @@ func (w *Workshop) reportSteps(ctx context.Context, runner spec.Runner, step str
 		return spec.InvalidArgument("step", "not_found", "Run %s has no step %q.", res.RunID, ellipsis(step, 200)).
 			Next("Give a pipe code or a path that mthds_run_status lists under progress.")
 	}
-	res.Summary = fmt.Sprintf("%s of run %s, which is %s.", count(len(steps), "step"), res.RunID, res.RunStatus)
+	res.Summary = fmt.Sprintf("%s of run %s, which is %s.", plural.Count(len(steps), "step"), res.RunID, res.RunStatus)
 	if res.Steps, err = w.excerpt(gjson.ParseBytes(plain(marshal(append([]spec.Step{}, steps...)))), path, &res.RunOutput); len(res.Cuts) > 0 {
 		res.NextStep = fmt.Sprintf("The steps are cut at each …. Read on with the same step and path %s (see cuts).", res.Cuts[0].Path)
 	}

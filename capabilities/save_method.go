@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -187,7 +189,7 @@ func (s *Save) word() {
 	case s.DraftVerdict == nil:
 		s.Summary += " The runner would not check its Python."
 	case !s.IsValid:
-		s.Summary += fmt.Sprintf(" It is invalid: %s.", count(len(s.ValidationErrors)+s.ValidationErrorsOmitted, "error"))
+		s.Summary += fmt.Sprintf(" It is invalid: %s.", plural.Count(len(s.ValidationErrors)+s.ValidationErrorsOmitted, "error"))
 		s.NextStep = "Correct the errors and save again; an invalid draft cannot be run or published."
 	case !s.IsRunnable:
 		s.Summary += " It cannot run yet."

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -109,7 +111,7 @@ func (w *Workshop) send(method *bundle.Method) spec.Method {
 
 // invalidMethod is the error of a tool that cannot go on with an invalid method.
 func invalidMethod(findings []spec.Item) error {
-	problem := spec.Problemf(spec.MethodInvalid, "The method has %s.", count(len(findings), "error")).Next("Correct them and try again.")
+	problem := spec.Problemf(spec.MethodInvalid, "The method has %s.", plural.Count(len(findings), "error")).Next("Correct them and try again.")
 	problem.Errors = findings
 	return problem
 }

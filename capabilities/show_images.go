@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -121,13 +123,13 @@ func (w *Workshop) ShowImages(ctx context.Context, req ShowImagesRequest, res *S
 	shown := len(res.Pictures())
 	res.AllInlined = new(shown == len(candidates))
 
-	res.Summary, res.NextStep = fmt.Sprintf("Showing %d of the %s of run %s.", shown, count(len(candidates), "image"), run.ID), ""
+	res.Summary, res.NextStep = fmt.Sprintf("Showing %d of the %s of run %s.", shown, plural.Count(len(candidates), "image"), run.ID), ""
 	if len(candidates) == 0 {
 		res.Summary = fmt.Sprintf("The output of run %s has no PNG, JPEG, GIF or WebP image.", run.ID)
 	}
 	others := len(storedRefs(output)) - len(candidates)
 	if others > 0 {
-		res.Summary += fmt.Sprintf(" It refers to %s of other kinds.", count(others, "stored file"))
+		res.Summary += fmt.Sprintf(" It refers to %s of other kinds.", plural.Count(others, "stored file"))
 	}
 	if len(chosen) > len(now) {
 		res.NextStep = fmt.Sprintf("A call shows %d: give indices for more, from %d. ", maxShownImages, slices.Index(candidates, chosen[len(now)]))
@@ -155,7 +157,7 @@ func (req ShowImagesRequest) among(candidates []*storedRef) ([]*storedRef, error
 	var chosen []*storedRef
 	for _, i := range indices {
 		if i < 0 || i >= len(candidates) {
-			return nil, spec.InvalidArgument("indices", "out_of_range", "There is no image %d: the run has %s.", i, count(len(candidates), "image")).
+			return nil, spec.InvalidArgument("indices", "out_of_range", "There is no image %d: the run has %s.", i, plural.Count(len(candidates), "image")).
 				Next("Count from 0, or leave indices out.")
 		}
 		if !slices.Contains(chosen, candidates[i]) {

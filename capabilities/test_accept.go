@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/bundle"
@@ -77,8 +79,8 @@ func (w *Workshop) Accept(ctx context.Context, req AcceptRequest, res *Accepted)
 		text = strings.TrimLeft(strings.TrimRight(text, "\r\n")+"\n\n", "\n") + score.Draft(name, json.RawMessage(given), item.Output)
 	}
 	shown := filepath.ToSlash(filepath.Join(req.MethodDir, score.CasesFile))
-	if res.Summary = fmt.Sprintf("Added %s to %s.", count(len(res.Cases), "case"), shown); len(res.Skipped) > 0 {
-		res.Summary += fmt.Sprintf(" Left out %s with no output, or with a case already.", count(len(res.Skipped), "item"))
+	if res.Summary = fmt.Sprintf("Added %s to %s.", plural.Count(len(res.Cases), "case"), shown); len(res.Skipped) > 0 {
+		res.Summary += fmt.Sprintf(" Left out %s with no output, or with a case already.", plural.Count(len(res.Skipped), "item"))
 	}
 	if len(res.Cases) == 0 {
 		return nil

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/pipelain/pipelain-mcp/internal/score"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -130,7 +132,7 @@ func (w *Workshop) reportScores(ctx context.Context, runner spec.Runner, suite *
 		{report.ModelLabelled, " A model labelled %s, so passing shows only that the answer is unchanged."},
 	} {
 		if note.n > 0 {
-			res.Summary += fmt.Sprintf(note.text, count(note.n, "case"))
+			res.Summary += fmt.Sprintf(note.text, plural.Count(note.n, "case"))
 		}
 	}
 	res.NextStep = "After an edit, test again with this run_id as baseline_run_id."
@@ -155,7 +157,7 @@ func (w *Workshop) reportComparison(c *score.Comparison, baseline Baseline, res 
 		res.Summary += " The baseline has none of these cases with the same inputs, so nothing is compared."
 		return
 	}
-	res.Summary += fmt.Sprintf(" The baseline passed %d of %d. Of %s in both, %d got better and %d worse", baseline.Passed, baseline.Total, count(c.Compared, "case"), c.Better, c.Worse)
+	res.Summary += fmt.Sprintf(" The baseline passed %d of %d. Of %s in both, %d got better and %d worse", baseline.Passed, baseline.Total, plural.Count(c.Compared, "case"), c.Better, c.Worse)
 	switch {
 	case c.Significant():
 		res.Summary += fmt.Sprintf(", which is more than noise (p = %.2g).", c.P)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -104,7 +106,7 @@ func (u *UsageTotal) clause() string {
 	if u.State != "records" {
 		return ""
 	}
-	text := " after " + count(u.Calls, "model call")
+	text := " after " + plural.Count(u.Calls, "model call")
 	switch {
 	case u.CostPartial && u.UnansweredCostUSD > 0:
 		text += fmt.Sprintf(" (at least $%.4f, and about $%.4f more if the %d that an interruption cut off are charged)", *u.CostUSD, u.UnansweredCostUSD, u.UnansweredCalls)

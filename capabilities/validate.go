@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -76,7 +78,7 @@ func (w *Workshop) Validate(ctx context.Context, req ValidateRequest, res *Valid
 
 	res.Summary = "The method is valid"
 	if len(verdict.Warnings) > 0 {
-		res.Summary += ", with " + count(len(verdict.Warnings), "warning")
+		res.Summary += ", with " + plural.Count(len(verdict.Warnings), "warning")
 	}
 	switch {
 	case len(verdict.PendingSignatures) > 0:
@@ -96,7 +98,7 @@ func (w *Workshop) Validate(ctx context.Context, req ValidateRequest, res *Valid
 
 func (w *Workshop) reportInvalid(verdict *spec.Verdict, findings *Findings, outcome *Outcome) {
 	findings.Errors, findings.ErrorsOmitted = w.trimItems(verdict.Errors, w.Bounds.share(1))
-	outcome.Summary = fmt.Sprintf("The method is invalid: %s.", count(len(verdict.Errors), "error"))
+	outcome.Summary = fmt.Sprintf("The method is invalid: %s.", plural.Count(len(verdict.Errors), "error"))
 	outcome.NextStep = "Correct the errors, then validate again."
 	if findings.ErrorsOmitted > 0 {
 		outcome.NextStep = fmt.Sprintf("Correct these errors, then validate again to see the other %d.", findings.ErrorsOmitted)

@@ -17,7 +17,7 @@ import (
 
 func TestPeerPagesInABrowser(t *testing.T) {
 	const markup = `</script><script>alert(1)</script><img src=http://127.0.0.1:9/x><b>bold</b>`
-	bin, chromium := testkit.Npm(t, "playwright-core@1"), testkit.Apt(t, "chromium", "chromium")
+	bin, chromium := testkit.Npm(t, "playwright-core@1"), testkit.Chromium(t)
 	user := testkit.NewUser(t).UseModel(testkit.ScriptedModel(t, testkit.Echo).URL).
 		Write(map[string]string{"chain/main.mthds": strings.Replace(chainMethod, "Polish $poem", "Polish $poem "+markup, 1)})
 	session := user.Connect()

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -16,7 +18,7 @@ func Flowchart(method *spec.Description, verdict *spec.Verdict) []byte {
 		hidden := n.folded && slices.ContainsFunc(n.children, (*node).holdsFailure)
 		switch own := len(errors[n.pipe]); {
 		case own > 0:
-			n.mark = mark{"failed", count(own, "error")}
+			n.mark = mark{"failed", plural.Count(own, "error")}
 		case hidden:
 			n.mark = mark{"failed", "Errors inside"}
 		case n.kind() == "Missing" && !verdict.IsValid:
@@ -28,16 +30,16 @@ func Flowchart(method *spec.Description, verdict *spec.Verdict) []byte {
 	m.put(`<header><h1>%</h1>`, method.Name)
 	switch {
 	case !verdict.IsValid:
-		m.put(`<span class="badge failed">%</span>`, count(len(verdict.Errors), "error"))
+		m.put(`<span class="badge failed">%</span>`, plural.Count(len(verdict.Errors), "error"))
 	case !verdict.IsRunnable:
-		m.put(`<span class="badge running">% to write</span>`, count(len(verdict.PendingSignatures), "pipe"))
+		m.put(`<span class="badge running">% to write</span>`, plural.Count(len(verdict.PendingSignatures), "pipe"))
 	default:
 		m.put(`<span class="badge succeeded">Valid</span>`)
 	}
 	m.put(`<p>%</p></header>`, method.Summary)
 	m.findings("failed", verdict.Errors)
 	if len(verdict.Warnings) > 0 {
-		m.put(`<details><summary>%</summary>`, count(len(verdict.Warnings), "warning"))
+		m.put(`<details><summary>%</summary>`, plural.Count(len(verdict.Warnings), "warning"))
 		m.findings("running", verdict.Warnings)
 		m.put(`</details>`)
 	}

@@ -3,6 +3,8 @@ package page
 import (
 	"strconv"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -53,7 +55,7 @@ func (n *node) eachLine(asFrame bool, scale float64, yield func(line)) {
 			emit("reads", "← "+labelOf(input), codeCells)
 		}
 		if len(n.pipe.Children) > 0 {
-			emit("more", "Open "+count(len(n.pipe.Children), "step")+" ▸", textCells)
+			emit("more", "Open "+plural.Count(len(n.pipe.Children), "step")+" ▸", textCells)
 		}
 	}
 	emit("note", n.mark.note, textCells)

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -58,10 +60,10 @@ func (t *tally) between(from, to string) string {
 func (t *tally) over(took time.Duration) string {
 	parts := []string{showDuration(took)}
 	if t.calls > 1 {
-		parts = append(parts, count(t.calls, "call"))
+		parts = append(parts, plural.Count(t.calls, "call"))
 	}
 	if t.calls > 0 {
-		parts = append(parts, count(t.tokens, "token"))
+		parts = append(parts, plural.Count(t.tokens, "token"))
 	}
 	// A call with no known price makes the sum a lower bound; with no price at all, none is shown.
 	switch cost := fmt.Sprintf("$%.4f", t.cost); {

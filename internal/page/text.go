@@ -77,11 +77,3 @@ func labelOf(slot spec.Slot) string {
 	}
 	return slot.Name + ": " + typeOf(slot)
 }
-
-// count spells "1 step" or "3 steps".
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pipelain/pipelain-mcp/internal/plural"
+
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -41,7 +43,7 @@ func (m *markup) timeline(steps []spec.Step) {
 	}
 	m.put(`</table>`)
 	if shown < len(steps) {
-		m.put(`<p>And %.</p>`, count(len(steps)-shown, "more step"))
+		m.put(`<p>And %.</p>`, plural.Count(len(steps)-shown, "more step"))
 	}
 }
 

@@ -61,6 +61,12 @@ func Apt(t testing.TB, command string, packages ...string) string {
 	return path
 }
 
+// Chromium returns the path of the browser, which is installed with the font that printed pages need.
+func Chromium(t testing.TB) string {
+	t.Helper()
+	return Apt(t, "chromium", "chromium", "fonts-dejavu-core")
+}
+
 // Run runs a command that must succeed, and returns its standard output.
 func Run(t testing.TB, cmd *exec.Cmd) string {
 	t.Helper()

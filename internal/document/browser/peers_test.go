@@ -25,7 +25,7 @@ import (
 
 func printText(t *testing.T, page browser.Page) (string, error) {
 	t.Helper()
-	testkit.Apt(t, "chromium", "chromium", "fonts-dejavu-core")
+	testkit.Chromium(t)
 	reader := exec.Command(testkit.Apt(t, "pdftotext", "poppler-utils"), "-", "-")
 	chrome, err := browser.Find()
 	require.NoError(t, err)
