@@ -9,10 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/pipelain/pipelain-mcp/internal/plural"
-
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/codegen"
+	"github.com/pipelain/pipelain-mcp/internal/plural"
 	"github.com/pipelain/pipelain-mcp/internal/score"
 	"github.com/pipelain/pipelain-mcp/spec"
 )

@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/pipelain/pipelain-mcp/internal/plural"
-
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 

@@ -7,10 +7,9 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/pipelain/pipelain-mcp/internal/plural"
-
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/internal/confine"
+	"github.com/pipelain/pipelain-mcp/internal/plural"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pipelain/pipelain-mcp/internal/plural"
-
 	"github.com/pipelain/pipelain-mcp/bundle"
+	"github.com/pipelain/pipelain-mcp/internal/plural"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/pipelain/pipelain-mcp/internal/plural"
-
 	"github.com/pipelain/pipelain-mcp/internal/score"
 	"github.com/pipelain/pipelain-mcp/spec"
 )

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/pipelain/pipelain-mcp/internal/plural"
-
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/pipelain/pipelain-mcp/internal/plural"
-
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 

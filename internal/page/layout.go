@@ -4,7 +4,6 @@ import (
 	"strconv"
 
 	"github.com/pipelain/pipelain-mcp/internal/plural"
-
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 

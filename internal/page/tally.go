@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/pipelain/pipelain-mcp/internal/plural"
-
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
