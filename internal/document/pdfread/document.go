@@ -34,6 +34,7 @@ type Document struct {
 	pdfium pdfium.Pdfium
 	ref    references.FPDF_DOCUMENT
 	pages  int
+	boxes  *boxReader
 	// timeLeft and textLeft are what remains of the limits.
 	timeLeft time.Duration
 	textLeft int
@@ -71,6 +72,7 @@ func (e *Engine) Open(ctx context.Context, data []byte) (*Document, error) {
 }
 
 func (d *Document) load(data []byte) {
+	d.boxes = newBoxReader(d.pdfium)
 	d.ref = must(d.pdfium.OpenDocument(&requests.OpenDocument{File: &data})).Document
 	switch d.pages = must(d.pdfium.FPDF_GetPageCount(&requests.FPDF_GetPageCount{Document: d.ref})).PageCount; {
 	case d.pages == 0:

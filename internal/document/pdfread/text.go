@@ -76,14 +76,14 @@ func (d *Document) words(page requests.Page) (words []phrase) {
 			words, units = append(words, word), units[:0]
 		}
 	}
-	for i := range count {
-		r := rune(must(d.pdfium.FPDFText_GetUnicode(&requests.FPDFText_GetUnicode{TextPage: textPage, Index: i})).Unicode)
+	boxOf := d.boxes.on(textPage)
+	for i, r := range d.characters(textPage, count) {
 		if unicode.IsSpace(r) {
 			end()
 			continue
 		}
 		// PDFium does not always put a space between cells, and two numbers must never run into one.
-		box := must(d.pdfium.FPDFText_GetLooseCharBox(&requests.FPDFText_GetLooseCharBox{TextPage: textPage, Index: i})).Rect
+		box := boxOf(i)
 		here := place(box, word.turn)
 		if here.height() > 0 && last.height() > 0 && (!last.level(here) || !last.near(here)) {
 			end()
