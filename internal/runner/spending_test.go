@@ -68,7 +68,7 @@ func TestCostCapStopsARunBeforeItIsPassed(t *testing.T) {
 	assert.Contains(t, problem.NextStep.Detail, "max_cost_usd")
 	assert.Equal(t, 6, w.calls())
 	limit := w.model.Requests()[5].Get("[max_tokens,max_completion_tokens].0").Int()
-	assert.InDelta(t, 15, limit, 1, "the last reply may be only as long as what is left pays for")
+	assert.InDelta(t, 11, limit, 1, "the last reply may be only as long as what is left pays for")
 
 	w.failure(w.start(request(50, "{}")), spec.RunCapReached)
 	assert.Equal(t, 6+33, w.calls(), "the default cap is $5")

@@ -3,6 +3,7 @@ package meter
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"sync"
 
@@ -46,28 +47,22 @@ type budget struct {
 	habits  map[string]habits
 }
 
-// habits are what a model's calls in this run have shown, in tokens.
+// habits are what a model's calls in this run have shown. Lengths are in tokens.
 type habits struct {
 	shortestReply, longestReply int
-	// overhead is the most by which an input was larger than its estimate.
+	// overhead is the most by which an input was larger than was allowed for it.
 	overhead int
+	// dearest is the highest cost, in dollars. It stands in for a price where a server tells its own charges.
+	dearest float64
 	// ceiling is a limit that the model refused as above its own.
 	ceiling int
 }
 
-// A need is what a call is expected to consume.
-type need struct {
-	inputTokens int
-	// maxTokens is the request's limit on its reply, if any; lowerable means that it can be given one.
-	maxTokens int
-	lowerable bool
-}
-
 // A grant admits one call.
 type grant struct {
-	need
-	model    string
-	estimate float64
+	model       string
+	inputTokens int
+	estimate    float64
 	// lowered, if positive, is the limit that the reply must be given to stay within the cap.
 	lowered int
 	// last means that the reply has been allowed all that is left.
@@ -96,33 +91,46 @@ func (b *budget) tryAdmit(target deck.Target, n need) (g grant, wait bool, err e
 	if b.calls >= b.caps.Calls {
 		return g, false, b.reached("max_calls", b.caps.Calls, "%d model calls")
 	}
-	g = grant{need: n, model: target.String()}
-	if price := target.Price; price != nil {
-		seen := b.habits[g.model]
-		left := b.caps.CostUSD - b.spent - b.setAside + 1e-9 // sums of prices are not exact
-		asking := price.Call + float64(n.inputTokens+seen.overhead)*price.Input/1e6
-		tokens := max(usualReplyTokens, 2*seen.longestReply)
-		if n.lowerable && price.Output > 0 {
-			affordable := int(min((left-asking)/price.Output*1e6, math.MaxInt32))
+	g = grant{model: target.String(), inputTokens: n.inputTokens(target)}
+	seen := b.habits[g.model]
+	left := b.caps.CostUSD - b.spent - b.setAside + 1e-9 // sums of prices are not exact
+	if g.estimate = seen.dearest; target.Price != nil {
+		asking, perToken := highestPrices(target.Price, g.inputTokens+seen.overhead)
+		tokens := max(cmp.Or(n.maxTokens, usualReplyTokens), seen.longestReply)
+		if n.lowerable && perToken > 0 {
+			affordable := int(max(0, min((left-asking)/perToken, math.MaxInt32)))
 			whole := cmp.Or(n.maxTokens, seen.ceiling, mostReplyTokens)
-			if tokens = b.allowance(n, seen, whole, affordable); tokens > affordable && b.open() == 0 && affordable >= max(1, seen.shortestReply) {
-				tokens, g.last = affordable, true
+			if tokens = b.allowance(n, seen, whole, affordable); tokens > affordable && b.open() == 0 {
+				tokens, g.last = max(affordable, 1, min(tokens, seen.shortestReply)), true
 			}
 			if tokens < whole {
 				g.lowered = tokens
 			}
 		}
-		if g.estimate = asking + float64(tokens)*price.Output/1e6; g.estimate > left {
-			if b.open() > 0 {
-				return g, true, nil
-			}
-			return g, false, b.costReached()
+		g.estimate = asking + float64(tokens)*perToken
+	}
+	if g.estimate > left {
+		if b.open() > 0 {
+			return g, true, nil
 		}
+		problem := b.costReached()
+		problem.Detail += fmt.Sprintf(" It had spent $%.4g, and its next call could cost $%.4g.", b.spent, g.estimate)
+		return g, false, problem
 	}
 	b.calls++
 	b.underWay++
 	b.setAside += g.estimate
 	return g, false, nil
+}
+
+// highestPrices returns the most that a call with such an input costs before it replies, and then for each token.
+func highestPrices(price *llm.Price, inputTokens int) (asking, perToken float64) {
+	inputTokens = max(1, inputTokens) // a count of none has no cost
+	cost := func(outputTokens int) float64 {
+		return *price.Charge(llm.Usage{Calls: 1, InputTokens: inputTokens, CacheWriteTokens: inputTokens, OutputTokens: outputTokens}).CostUSD
+	}
+	const many = 1 << 20
+	return cost(0), (cost(many) - cost(0)) / many
 }
 
 // allowance is the length of reply to set aside for: the whole of what the request
@@ -157,15 +165,13 @@ func (b *budget) settle(g grant, used llm.Usage) (charge float64) {
 	default:
 		charge = g.estimate
 	}
+	seen := b.habits[g.model]
+	seen.overhead, seen.dearest = max(seen.overhead, used.InputTokens-g.inputTokens), max(seen.dearest, charge)
 	if used.OutputTokens > 0 {
-		seen := b.habits[g.model]
-		b.habits[g.model] = habits{
-			shortestReply: min(cmp.Or(seen.shortestReply, used.OutputTokens), used.OutputTokens),
-			longestReply:  max(seen.longestReply, used.OutputTokens),
-			overhead:      max(seen.overhead, used.InputTokens-g.inputTokens),
-			ceiling:       seen.ceiling,
-		}
+		seen.shortestReply = min(cmp.Or(seen.shortestReply, used.OutputTokens), used.OutputTokens)
+		seen.longestReply = max(seen.longestReply, used.OutputTokens)
 	}
+	b.habits[g.model] = seen
 	b.spent += charge
 	b.setAside -= g.estimate
 	b.underWay--

@@ -114,7 +114,7 @@ func TestSpendingStaysUnderTheCap(t *testing.T) {
 		callers.Wait()
 		spent := float64(picoDollars.Load()) / 1e12
 		assert.LessOrEqual(t, spent, limit, "seed %d", seed)
-		assert.Greater(t, spent, limit-float64(longest+10)*price.Output/1e6, "seed %d", seed)
+		assert.Greater(t, spent, limit-float64(longest+100)*price.Output/1e6, "seed %d", seed)
 	}
 }
 

@@ -12,14 +12,6 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-// Generous estimates of what a request's parts come to in tokens.
-const (
-	bytesPerToken    = 3
-	imageTokens      = 1600
-	pdfBytesPerToken = 20
-	mostPDFTokens    = 200_000
-)
-
 // Generate asks a route's language model on behalf of a step. The model must
 // have been built with [Meter.AroundModel].
 func (m *Meter) Generate(ctx context.Context, site kind.Site, route deck.Route, model llm.Model, request llm.Request) (*llm.Response, error) {
@@ -62,7 +54,7 @@ func language() service[llm.Request, llm.Response] {
 		category: spec.CategoryLLM,
 		asked: func(request llm.Request) (string, string, need) {
 			prompt := transcript(request.Messages)
-			return request.System, prompt, need{inputTokens: inputTokens(request, prompt), maxTokens: request.Settings.MaxTokens, lowerable: true}
+			return request.System, prompt, needOf(request, prompt)
 		},
 		lower: func(request llm.Request, maxTokens int) llm.Request {
 			request.Settings.MaxTokens = maxTokens
@@ -79,7 +71,7 @@ func drawing() service[llm.ImageRequest, llm.ImageResponse] {
 	return service[llm.ImageRequest, llm.ImageResponse]{
 		category: spec.CategoryImgGen,
 		asked: func(request llm.ImageRequest) (string, string, need) {
-			return "", request.Prompt, need{inputTokens: len(request.Prompt)/bytesPerToken + len(request.Images)*imageTokens}
+			return "", request.Prompt, need{textTokens: messageTokens + len(request.Prompt), images: len(request.Images), maxTokens: drawingTokens}
 		},
 		answered: func(_ llm.ImageRequest, response *llm.ImageResponse) answer {
 			return answer{text: label(&response.Image), usage: &response.Usage}
@@ -127,26 +119,3 @@ func transcript(messages []llm.Message) string {
 }
 
 func label(file *llm.File) string { return fmt.Sprintf("[%s, %d bytes]", file.MIME, len(file.Data)) }
-
-func inputTokens(request llm.Request, prompt string) (tokens int) {
-	bytes := len(request.System) + len(prompt)
-	if request.Schema != nil {
-		bytes += len(request.Schema.JSON)
-	}
-	for _, tool := range request.Tools {
-		bytes += len(tool.Name) + len(tool.Description) + len(tool.Parameters)
-	}
-	for _, message := range request.Messages {
-		for _, part := range message.Parts {
-			switch {
-			case part.Image != nil:
-				tokens += imageTokens
-			case part.Document != nil && part.Document.MIME == "application/pdf":
-				tokens += min(imageTokens+len(part.Document.Data)/pdfBytesPerToken, mostPDFTokens)
-			case part.Document != nil:
-				bytes += len(part.Document.Data)
-			}
-		}
-	}
-	return tokens + bytes/bytesPerToken + 1
-}
