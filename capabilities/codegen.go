@@ -131,7 +131,7 @@ func (g *Generated) words(checked bool) (summary, nextStep string) {
 func (w *Workshop) generate(ctx context.Context, runner spec.Runner, method *bundle.Method, req CodegenRequest) (*spec.GeneratedCode, error) {
 	target := codegen.Target(req.Target)
 	if generator, ok := runner.(spec.CodeGenerator); ok && target != codegen.Go {
-		code, err := generator.Codegen(ctx, w.send(method), req.Target)
+		code, err := generator.Codegen(ctx, w.sendToRun(method), req.Target)
 		if err == nil && code.IsValid {
 			err = codegen.Verify(code, target)
 		}

@@ -46,15 +46,11 @@ func (w *Workshop) startEach(ctx context.Context, runner spec.Runner, method *bu
 	if err != nil {
 		return nil, err
 	}
-	if fit := spec.MaxInputBytes / max(1, len(shared.inputs)); len(found) > fit {
-		return nil, spec.Problemf(spec.InputTooLarge, "Each of the %d items takes a copy of the other inputs, and together they are larger than %d MiB.", len(found), spec.MaxInputBytes>>20).
-			Next("Run fewer than %d items at a time, or pass the items as a list to a PipeBatch, which stores what they share once.", max(2, fit))
-	}
-	items, err := p.prepareItems(ctx, uploads, found, gjson.ParseBytes(shared.inputs))
+	items, err := p.prepareItems(ctx, uploads, found, shared.inputs)
 	if err != nil {
 		return nil, err
 	}
-	return w.startItems(ctx, runner, method, spec.EachRequest{StartRequest: w.startRequest(method, req, nil), Items: items})
+	return w.startItems(ctx, runner, method, spec.EachRequest{StartRequest: w.startRequest(method, req, shared.inputs), Items: items})
 }
 
 // unfiled is the method without the id that only files its run.
@@ -71,14 +67,18 @@ func (w *Workshop) startItems(ctx context.Context, runner spec.Runner, method *b
 	if !ok {
 		return nil, spec.Problemf(spec.RuntimeUnsupported, "This runner cannot run a method once for each item.")
 	}
-	if err := w.shareInputFolder(ctx, runner, method, req.Items); err != nil {
+	if err := w.shareInputFolder(ctx, runner, method, &req); err != nil {
 		return nil, err
 	}
 	return withTrust(ctx, w, method, func() (*spec.Run, error) { return starter.StartEach(ctx, req) })
 }
 
 // prepareItems reads, scans and uploads each item's files. What is wrong with one item's is that item's problem.
-func (p *preparer) prepareItems(ctx context.Context, uploads *hashingRunner, given []givenItem, shared gjson.Result) ([]spec.EachItem, error) {
+func (p *preparer) prepareItems(ctx context.Context, uploads *hashingRunner, given []givenItem, shared json.RawMessage) ([]spec.EachItem, error) {
+	sharedDigest := ""
+	if len(keysOf(gjson.ParseBytes(shared))) > 0 {
+		sharedDigest = uploads.digest(string(shared))
+	}
 	items := make([]spec.EachItem, len(given))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelUploads)
@@ -96,13 +96,11 @@ func (p *preparer) prepareItems(ctx context.Context, uploads *hashingRunner, giv
 				return unlessOfOneItem(items[i].Problem)
 			}
 			var inputs object
-			for _, part := range []gjson.Result{gjson.ParseBytes(prepared.inputs), shared} {
-				for name, value := range part.ForEach {
-					inputs.add(name.Str, value.Raw)
-				}
+			for name, value := range gjson.ParseBytes(prepared.inputs).ForEach {
+				inputs.add(name.Str, value.Raw)
 			}
 			items[i].Inputs = json.RawMessage(inputs.String())
-			items[i].Digest = uploads.digest(inputs.String())
+			items[i].Digest = uploads.digest(inputs.String() + sharedDigest)
 			return nil
 		})
 	}

@@ -13,7 +13,7 @@ import (
 
 // inputForm returns the inputs of a pipe of a method that must be valid.
 func (w *Workshop) inputForm(ctx context.Context, runner spec.Runner, method *bundle.Method, pipe string) (*spec.PipeIO, []spec.Node, error) {
-	io, err := runner.PipeIO(ctx, w.send(method), pipe)
+	io, err := runner.PipeIO(ctx, w.sendToRun(method), pipe)
 	if err != nil {
 		return nil, nil, err
 	}

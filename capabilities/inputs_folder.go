@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"path/filepath"
-	"sync"
+	"slices"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -40,20 +40,12 @@ func (w *Workshop) withInputFolder(ctx context.Context, runner spec.Runner, meth
 }
 
 // shareInputFolder is [Workshop.withInputFolder] for the items of one run.
-func (w *Workshop) shareInputFolder(ctx context.Context, runner spec.Runner, method *bundle.Method, items []spec.EachItem) error {
-	folder := sync.OnceValues(func() (json.RawMessage, error) { return w.withInputFolder(ctx, runner, method, json.RawMessage("{}")) })
-	for i, item := range items {
-		if item.Inputs == nil || gjson.GetBytes(item.Inputs, "files").Exists() {
-			continue
-		}
-		shared, err := folder()
-		files := gjson.GetBytes(shared, "files")
-		if err != nil || !files.Exists() {
-			return err
-		}
-		if items[i].Inputs, err = sjson.SetRawBytes(item.Inputs, "files", []byte(files.Raw)); err != nil {
-			return err
-		}
+func (w *Workshop) shareInputFolder(ctx context.Context, runner spec.Runner, method *bundle.Method, req *spec.EachRequest) (err error) {
+	lacksFiles := func(item spec.EachItem) bool {
+		return item.Inputs != nil && !gjson.GetBytes(item.Inputs, "files").Exists()
 	}
-	return nil
+	if slices.ContainsFunc(req.Items, lacksFiles) {
+		req.Inputs, err = w.withInputFolder(ctx, runner, method, req.Inputs)
+	}
+	return err
 }

@@ -141,7 +141,7 @@ func (w *Workshop) start(ctx context.Context, runner spec.Runner, method *bundle
 
 func (w *Workshop) startRequest(method *bundle.Method, req RunRequest, inputs json.RawMessage) spec.StartRequest {
 	return spec.StartRequest{
-		Method: w.send(method), Pipe: req.pipe(), Inputs: inputs, IdempotencyKey: rand.Text(),
+		Method: w.sendToRun(method), Pipe: req.pipe(), Inputs: inputs, IdempotencyKey: rand.Text(),
 		RunOptions: spec.RunOptions{
 			DryRun: req.DryRun, Model: strings.TrimSpace(valueOf(req.Model)), ReuseRunID: strings.TrimSpace(valueOf(req.ReuseRunID)),
 			MaxCalls: valueOf(req.MaxCalls), MaxCostUSD: valueOf(req.MaxCostUSD),

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/internal/plural"
+	"github.com/pipelain/pipelain-mcp/internal/score"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -106,6 +107,20 @@ func (w *Workshop) send(method *bundle.Method) spec.Method {
 		w.filesSent = method.Sent
 	}
 	return method.Method
+}
+
+// sendToRun is [Workshop.send] for a request that has no use for the method's test cases, which then stay here.
+func (w *Workshop) sendToRun(method *bundle.Method) spec.Method {
+	if w.runner != spec.Hosted || method.Tree == nil {
+		return w.send(method)
+	}
+	lean := bundle.Method{Method: score.WithoutTests(method.Method)}
+	for i, file := range method.Tree.Files() {
+		if _, kept := lean.Tree.File(file.Path); kept && i < len(method.Sent) {
+			lean.Sent = append(lean.Sent, method.Sent[i])
+		}
+	}
+	return w.send(&lean)
 }
 
 // invalidMethod is the error of a tool that cannot go on with an invalid method.

@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/bundle"
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/internal/score"
 	"github.com/pipelain/pipelain-mcp/internal/textfile"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -105,6 +106,9 @@ func acceptable(ctx context.Context, runner spec.Runner, id string, described *s
 	}
 	items, err := itemsOf(results)
 	if results.Each != nil {
+		for i, own := range results.Each.Inputs {
+			results.Each.Inputs[i] = plainjson.Join(own, results.Each.Shared)
+		}
 		return items, results.Each.Inputs, err
 	}
 	var inputs object

@@ -139,7 +139,7 @@ func (w *Workshop) startTest(ctx context.Context, runner spec.Runner, method *bu
 	}
 	uploads := &hashingRunner{Runner: runner}
 	p := preparer{Workshop: w, target: uploads, fields: described.InputForm[described.PipeRef].Fields}
-	items, err := p.prepareItems(ctx, uploads, given, gjson.Parse("{}"))
+	items, err := p.prepareItems(ctx, uploads, given, nil)
 	if err != nil {
 		return nil, err
 	}

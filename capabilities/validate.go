@@ -59,7 +59,8 @@ func (w *Workshop) Validate(ctx context.Context, req ValidateRequest, res *Valid
 		return err
 	}
 	res.Method = method
-	verdict, err := runner.Validate(ctx, w.send(method))
+	w.sendToRun(method) // the runner checks the test cases on this machine
+	verdict, err := runner.Validate(ctx, method.Method)
 	if req.GraphPage == nil || *req.GraphPage {
 		res.GraphPage = w.graphPage(ctx, method, verdict)
 	}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -45,37 +46,51 @@ func TestAKilledEachGoesOnWhereItWas(t *testing.T) {
 	assert.Len(t, model.Requests(), 6+2*6, "only the calls in flight are repeated")
 }
 
+// measuredEach runs one item on a server, and returns the arguments that run count others, several at once from the start.
+func measuredEach(user *testkit.User, session *testkit.Session, count int) string {
+	const call = `{"method_dir":"greet","each":{"who":"rows.csv"},%s}`
+	user.Write(map[string]string{"rows.csv": "who\nfirst\n"})
+	first := session.OK("mthds_run", call, `"wait_seconds":120`)
+	user.Write(map[string]string{"rows.csv": numbered("who\nfirst", count)})
+	return fmt.Sprintf(call, `"reuse_run_id":`+first.Get("run_id").Raw)
+}
+
 func TestAKilledEachNeverBillsAnItemTwice(t *testing.T) {
-	for implementation, succeeded := range map[string]int{"pipelex-hosted": 5, "other": 4} {
+	for implementation, succeeded := range map[string]int{"pipelex-hosted": 6, "other": 5} {
 		api := fakeapi.New(t, fakeapi.Options{Version: map[string]any{"implementation": implementation}})
+		user := testkit.NewUser(t).Setenv(api.Env()...).Write(map[string]string{"greet/main.mthds": greetMethod})
+		session := user.Connect()
+		arguments := measuredEach(user, session, 5)
+		require.Eventually(t, func() bool { return len(childrenOf(t, session)) == 0 }, patience, 10*time.Millisecond)
 		release := api.Hold()
 		// One start takes effect, and its answer never comes.
 		api.Inject("POST /v1/start", fakeapi.AfterServing(func(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() }))
-		session := testkit.NewUser(t).Setenv(api.Env()...).Write(map[string]string{"greet/main.mthds": greetMethod, "rows.csv": numbered("who", 5)}).Connect()
-		id := session.OK("mthds_run", `{"method_dir":"greet","each":{"who":"rows.csv"}}`).Get("run_id").Str
+		id := session.OK("mthds_run", arguments).Get("run_id").Str
 		require.Eventually(t, func() bool {
-			return api.Billed() == 5 && session.OK("mthds_run_status", `{"run_id":%q}`, id).Get("progress.invocations.0.batch.running").Int() == 4
+			return api.Billed() == 6 && session.OK("mthds_run_status", `{"run_id":%q}`, id).Get("progress.invocations.0.batch.running").Int() == 4
 		}, patience, 20*time.Millisecond)
 		killRun(t, session)
 		release()
 		result := session.OK("mthds_run_status", `{"run_id":%q,"wait_seconds":120}`, id)
 		assert.EqualValues(t, succeeded, result.Get("succeeded").Int(), result.Text)
-		assert.Equal(t, 5, api.Billed(), implementation)
+		assert.Equal(t, 6, api.Billed(), implementation)
 	}
 }
 
 func TestACancelledEachIsPickedUpWithoutBillingAgain(t *testing.T) {
 	api := fakeapi.New(t, fakeapi.Options{})
+	user := newAuthor(t).Setenv(api.Env()...)
+	session := user.Connect()
+	arguments := measuredEach(user, session, 10)
 	release := api.Hold()
-	session := newAuthor(t).Setenv(api.Env()...).Write(map[string]string{"rows.csv": numbered("who", 10)}).Connect()
-	id := session.OK("mthds_run", `{"method_dir":"greet","each":{"who":"rows.csv"}}`).Get("run_id").Str
+	id := session.OK("mthds_run", arguments).Get("run_id").Str
 	require.Eventually(t, func() bool {
 		return session.OK("mthds_run_status", `{"run_id":%q}`, id).Get("progress.invocations.0.batch.running").Int() == 8
 	}, patience, 20*time.Millisecond)
 	assert.Equal(t, "CANCELLED", session.OK("mthds_cancel_run", `{"run_id":%q}`, id).Get("run_status").Str)
-	assert.Equal(t, 8, api.Billed())
+	assert.Equal(t, 9, api.Billed())
 	release()
 	result := session.OK("mthds_run", `{"method_dir":"greet","each":{"who":"rows.csv"},"reuse_run_id":%q,"wait_seconds":120}`, id)
-	assert.EqualValues(t, 10, result.Get("succeeded").Int(), result.Text)
-	assert.Equal(t, 10, api.Billed())
+	assert.EqualValues(t, 11, result.Get("succeeded").Int(), result.Text)
+	assert.Equal(t, 11, api.Billed())
 }

@@ -63,13 +63,3 @@ func TestEveryStepOfALargeBatchCanBeRead(t *testing.T) {
 	assert.Equal(t, "T39", read("[*].calls[0].prompt[:3]").Get("steps.39").Str)
 	assert.Empty(t, session.OK("mthds_list_files", `{}`).Get("files").Array())
 }
-
-func TestEachRefusesBeforeItCopiesALargeInputForEveryItem(t *testing.T) {
-	t.Parallel()
-	user := testkit.NewUser(t).UseModel(testkit.ScriptedModel(t, testkit.Echo).URL).Write(map[string]string{
-		"method/main.mthds": policyMethod, "tickets.csv": numbered("ticket", 1000), "policy.txt": strings.Repeat("Wait. ", 20_000),
-	})
-	refused := user.Connect().Call("mthds_run", `{"method_dir":"method","pipe_ref":"answer","each":{"ticket":"tickets.csv"},"inputs":{"policy":{"from_file":"policy.txt"}}}`)
-	assert.Equal(t, "input.too_large", refused.Get("problem.code").Str, refused.Text)
-	assert.Contains(t, refused.Text, "fewer than 559 items")
-}

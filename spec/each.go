@@ -21,10 +21,10 @@ type ItemKeeper interface {
 	ItemsSoFar(ctx context.Context, runID string) (*Results, error)
 }
 
-// MaxInputBytes bounds a run's inputs as JSON or, in a run of items, those of all its items.
+// MaxInputBytes bounds a run's inputs as JSON or, in a run of items, those of all its items, with what they share counted once.
 const MaxInputBytes = 64 << 20
 
-// An EachRequest starts a run of items. Its caps are shared by them, and its Inputs are not used.
+// An EachRequest starts a run of items. They share its caps, and its Inputs go to each that has none of the same name.
 type EachRequest struct {
 	StartRequest
 	Items []EachItem
@@ -40,7 +40,7 @@ type EachRequest struct {
 type EachItem struct {
 	// Source says where it came from: a file, a row of one, or a test case.
 	Source string `json:"source"`
-	// Inputs are all of its inputs, as for a [StartRequest].
+	// Inputs are its own, as for a [StartRequest].
 	Inputs json.RawMessage `json:"inputs,omitempty"`
 	// Digest is the same for the same inputs, wherever their files are stored.
 	Digest string `json:"digest,omitempty"`
@@ -53,6 +53,8 @@ type EachItem struct {
 // Each is the part of [Results] that only a run of items has. Its main output is an [EachOutput].
 type Each struct {
 	Test bool `json:"test,omitempty"`
+	// Shared are the inputs that went to every item.
+	Shared json.RawMessage `json:"shared,omitempty"`
 	// Inputs and Digests are those of each item, and are empty for one that could not be read.
 	Inputs    []json.RawMessage `json:"inputs"`
 	Digests   []string          `json:"digests"`

@@ -35,6 +35,12 @@ type Program interface {
 	Run(f flow.Flow, host Host, task json.RawMessage) (flow.Outcome, error)
 }
 
+// An ItemPlanner is a [Program] that reads only once the inputs which many runs share.
+type ItemPlanner interface {
+	// PlanItems returns what does the work of Plan for each of so many items, given the inputs that are not shared.
+	PlanItems(ctx context.Context, host Host, pipe string, shared json.RawMessage, items int) (func(own json.RawMessage) (*Plan, error), error)
+}
+
 // A Plan is a run that is ready to start.
 type Plan struct {
 	// PipeRef is the qualified ref of the pipe that runs.

@@ -18,6 +18,9 @@ import (
 type eachOrder struct {
 	Items []eachItem `json:"items"`
 	Test  bool       `json:"test,omitempty"`
+	// Shared are the inputs of every item, and Common the members that their tasks borrow.
+	Shared json.RawMessage   `json:"shared,omitempty"`
+	Common map[string]string `json:"common,omitempty"`
 	// Record holds the routes of a run that is being recorded, and Replay a whole recording.
 	Record *recording `json:"record,omitempty"`
 	Replay *recording `json:"replay,omitempty"`
@@ -27,14 +30,15 @@ type eachOrder struct {
 
 type eachItem struct {
 	spec.EachItem
-	// Task is the root task of an item that runs here.
-	Task json.RawMessage `json:"task,omitempty"`
+	// Task is the root task of an item that runs here, less the members that it Borrows.
+	Task    json.RawMessage `json:"task,omitempty"`
+	Borrows []string        `json:"borrows,omitempty"`
 	// Earlier is what a reused run had of an item that runs on a server.
 	Earlier *serverItem `json:"earlier,omitempty"`
 }
 
 func newEachOrder(req spec.EachRequest) *eachOrder {
-	each := &eachOrder{Test: req.Test, Items: make([]eachItem, len(req.Items))}
+	each := &eachOrder{Test: req.Test, Shared: req.Inputs, Common: map[string]string{}, Items: make([]eachItem, len(req.Items))}
 	for i, item := range req.Items {
 		each.Items[i].EachItem = item
 	}
@@ -46,7 +50,7 @@ func asOneRequest(req spec.EachRequest) (_ spec.StartRequest, err error) {
 	if len(req.Items) == 0 {
 		return req.StartRequest, spec.Problemf(spec.RequestInvalid, "There are no items to run.")
 	}
-	req.Inputs, err = json.Marshal(req.Items)
+	req.Inputs, err = json.Marshal([]any{req.Inputs, req.Items})
 	return req.StartRequest, err
 }
 
@@ -83,15 +87,23 @@ func (e *eachOrder) plan(ctx context.Context, program kind.Program, planning *pl
 	if e.Record != nil {
 		host = &routeRecorder{FolderHost: planning, into: e.Record}
 	}
+	planItem, err := e.planner(ctx, program, host, pipe)
+	if err != nil {
+		return nil, err
+	}
 	whole := &kind.Plan{PipeRef: described.PipeRef, Task: itemTask{}.encode()}
 	for i := range e.Items {
 		item := &e.Items[i]
 		if item.Problem != nil {
 			continue
 		}
-		switch plan, err := program.Plan(ctx, host, pipe, item.Inputs); {
+		plan, err := planItem(item.Inputs)
+		if err == nil {
+			err = e.setTask(item, plan.Task)
+		}
+		switch {
 		case err == nil:
-			item.Task, whole.MinCalls = plan.Task, whole.MinCalls+plan.MinCalls
+			whole.MinCalls += plan.MinCalls
 		case ctx.Err() == nil && strings.HasPrefix(string(spec.AsProblem(err).Code), "input."):
 			item.Problem = spec.AsProblem(err)
 		default:
@@ -148,7 +160,7 @@ func (w *worker) carryOutEach(ctx context.Context, o *order, method spec.Method)
 }
 
 func (e *eachOrder) describe() *spec.Each {
-	each := &spec.Each{Test: e.Test}
+	each := &spec.Each{Test: e.Test, Shared: e.Shared}
 	for _, item := range e.Items {
 		each.Inputs, each.Digests = append(each.Inputs, item.Inputs), append(each.Digests, item.Digest)
 	}

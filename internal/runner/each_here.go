@@ -61,7 +61,7 @@ func (l *localItems) runItem(f flow.Flow, task itemTask) (flow.Outcome, error) {
 	if task.Task != nil {
 		return l.program.Run(own, host, task.Task)
 	}
-	outcome, err := l.program.Run(own, host, own.item.Task)
+	outcome, err := l.program.Run(own, host, l.Each.taskOf(own.item))
 	if err != nil {
 		return outcome, err
 	}

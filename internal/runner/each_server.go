@@ -11,13 +11,11 @@ import (
 	"time"
 
 	"github.com/pipelain/pipelain-mcp/internal/kind"
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/internal/runner/rundir"
 	"github.com/pipelain/pipelain-mcp/pipeline/flow"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
-
-// itemsOnServer is how many items a server has at a time.
-const itemsOnServer = 8
 
 // A Server carries out items.
 type Server interface {
@@ -35,9 +33,13 @@ type serverItem struct {
 	// Result is nil until the item has ended.
 	Result *spec.ItemResult `json:"result,omitempty"`
 	Usage  []spec.Usage     `json:"usage,omitzero"`
+	// Reused means that an earlier run paid for it.
+	Reused bool `json:"reused,omitempty"`
 	// Question is what its run waits on.
 	Question *spec.Question `json:"question,omitempty"`
 }
+
+func (s *serverItem) succeeded() bool { return s != nil && s.Result != nil && s.Result.Problem == nil }
 
 type serverItemRunner struct {
 	*eachRun
@@ -45,7 +47,7 @@ type serverItemRunner struct {
 	method spec.Method
 	// process tells this process from an earlier one of the same run.
 	process string
-	places  chan struct{}
+	gate    *itemGate
 
 	mu    sync.Mutex
 	items []*serverItem
@@ -57,9 +59,17 @@ func (e *eachRun) onServer(ctx context.Context, method spec.Method) (*spec.Resul
 		return nil, err
 	}
 	method.ID = e.Each.OnServer.MethodID
-	s := &serverItemRunner{eachRun: e, server: server, method: method, process: rand.Text(), places: make(chan struct{}, itemsOnServer)}
+	s := &serverItemRunner{eachRun: e, server: server, method: method, process: rand.Text(), gate: newItemGate(e.run.ID, e.Caps, e.run.DryRun)}
 	if s.items, err = serverItems(e.journal, e.order); err != nil {
 		return nil, err
+	}
+	for i, state := range s.items {
+		if earlier := e.Each.Items[i].Earlier; earlier.succeeded() && !earlier.Reused {
+			s.gate.measure(earlier.Usage)
+		}
+		if state != nil {
+			s.gate.note(i+1, state)
+		}
 	}
 	outcome, err := e.runOnEngine(ctx, e.handler(s), itemTask{}.encode())
 	if errors.Is(context.Cause(ctx), errOver) {
@@ -78,11 +88,12 @@ func (e *eachRun) onServer(ctx context.Context, method spec.Method) (*spec.Resul
 }
 
 func (s *serverItemRunner) runItem(f flow.Flow, task itemTask) (flow.Outcome, error) {
-	select {
-	case s.places <- struct{}{}:
-		defer func() { <-s.places }()
-	case <-f.Context().Done():
-		return flow.Outcome{}, f.Context().Err()
+	var refusal *spec.Problem
+	if !s.Each.Items[task.Item-1].Earlier.succeeded() {
+		var err error
+		if refusal, err = s.gate.enter(f.Context(), task.Item); err != nil {
+			return flow.Outcome{}, err
+		}
 	}
 	// The intent is on the disk before the request is sent, so that a later process knows what may have happened.
 	sender, err := flow.Do(f, "intend", func(context.Context) (string, error) { return s.process, nil })
@@ -93,7 +104,7 @@ func (s *serverItemRunner) runItem(f flow.Flow, task itemTask) (flow.Outcome, er
 		if err := rundir.Sync(s.db); err != nil {
 			return serverItem{}, err
 		}
-		return s.send(ctx, task.Item, sender != s.process), ctx.Err()
+		return s.send(ctx, task.Item, sender != s.process, refusal), ctx.Err()
 	})
 	if err == nil && state.Result == nil {
 		if err = s.note(task.Item, state); err == nil {
@@ -114,6 +125,9 @@ func (s *serverItemRunner) follow(f flow.Flow, item int, runID string) (serverIt
 	state, err := flow.Do(f, "await", func(ctx context.Context) (serverItem, error) { return s.await(ctx, runID), ctx.Err() })
 	for err == nil && state.Question != nil {
 		var answer string
+		if s.Each.Items[item-1].Answer == nil {
+			s.gate.note(item, &state)
+		}
 		if answer, err = s.Each.Items[item-1].ask(f, state.Question.Text); err != nil {
 			break
 		}
@@ -135,6 +149,7 @@ func (s *serverItemRunner) note(item int, state serverItem) (err error) {
 	s.mu.Lock()
 	s.items[item-1] = &state
 	s.mu.Unlock()
+	s.gate.note(item, &state)
 	step := s.step(item, spec.StepRunning, nil)
 	if state.Result != nil && state.Result.Problem != nil {
 		step = s.step(item, spec.StepFailed, state.Result.Problem)
@@ -158,12 +173,12 @@ func failedItem(runID string, err error) serverItem {
 	return serverItem{RunID: runID, Result: result}
 }
 
-// send starts an item, unless an earlier run has. If again is set, an earlier process may have sent it.
-func (s *serverItemRunner) send(ctx context.Context, number int, again bool) serverItem {
+// send starts an item, unless an earlier run has or the caps refuse it. If again is set, an earlier process may have sent it.
+func (s *serverItemRunner) send(ctx context.Context, number int, again bool, refusal *spec.Problem) serverItem {
 	item := s.Each.Items[number-1]
-	if earlier := item.Earlier; earlier != nil && earlier.Result != nil && earlier.Result.Problem == nil {
+	if earlier := item.Earlier; earlier.succeeded() {
 		reused := *earlier
-		reused.Usage = make([]spec.Usage, len(earlier.Usage))
+		reused.Reused, reused.Usage = true, make([]spec.Usage, len(earlier.Usage))
 		for i, usage := range earlier.Usage {
 			reused.Usage[i] = spec.Usage{Category: usage.Category, Model: usage.Model, PipeCode: usage.PipeCode, Cost: new(0.0), Reused: true}
 		}
@@ -179,11 +194,11 @@ func (s *serverItemRunner) send(ctx context.Context, number int, again bool) ser
 		return failedItem("", spec.Problemf(spec.RunLost, "The run's process died as this item was being sent, so the server may have run it and charged for it. It was not sent again.").
 			Next("To run it anyway, run again with reuse_run_id %q.", s.run.ID))
 	}
-	if problem := s.overCap(); problem != nil && !again {
-		return failedItem("", problem)
+	if refusal != nil && !again {
+		return failedItem("", refusal)
 	}
 	runID, results, err := s.server.Begin(ctx, spec.StartRequest{
-		Method: s.method, Pipe: s.Pipe, Inputs: item.Inputs, RunOptions: s.Each.OnServer.Options,
+		Method: s.method, Pipe: s.Pipe, Inputs: plainjson.Join(item.Inputs, s.Each.Shared), RunOptions: s.Each.OnServer.Options,
 		IdempotencyKey: s.run.ID + "-" + strconv.Itoa(number),
 	})
 	switch {
@@ -246,24 +261,6 @@ func (s *serverItemRunner) usage() (all []spec.Usage) {
 		}
 	}
 	return all
-}
-
-// overCap goes by the items that have ended, since a server tells what a run spent only then.
-func (s *serverItemRunner) overCap() *spec.Problem {
-	calls, cost := 0, 0.0
-	for _, usage := range s.usage() {
-		if !usage.Reused {
-			calls, cost = calls+1, cost+*cmp.Or(usage.Cost, new(0.0))
-		}
-	}
-	option, limit := "max_calls", float64(s.Caps.Calls)
-	if cost >= s.Caps.CostUSD {
-		option, limit = "max_cost_usd", s.Caps.CostUSD
-	} else if calls < s.Caps.Calls {
-		return nil
-	}
-	return spec.Problemf(spec.RunCapReached, "The run has reached its %s of %v, so it started no more items. Its work so far is kept.", option, limit).
-		With(option, limit).Next("To go on, run it again with reuse_run_id %q and a higher %s.", s.run.ID, option)
 }
 
 // cancelOpen asks the server to stop the items that it has. One that cannot is left to end them.

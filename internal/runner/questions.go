@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -14,6 +15,8 @@ import (
 const (
 	maxAnswerBytes    = 1 << 20
 	slowestAnswerPoll = 2 * time.Second
+	// answerPatience is how long an idle process stays for an answer that none of its steps has taken.
+	answerPatience = 10 * time.Second
 )
 
 // errWaiting stops the process of a run that has nothing to do until a person answers.
@@ -29,6 +32,7 @@ func (w *worker) ask(ctx context.Context, stepID, question string) (string, erro
 		if answer, err := w.journal.AnswerTo(id); err != nil {
 			return "", err
 		} else if answer != nil {
+			w.answersTaken.Add(1)
 			return *answer, nil
 		}
 		select {
@@ -39,20 +43,37 @@ func (w *worker) ask(ctx context.Context, stepID, question string) (string, erro
 	}
 }
 
-// untilWaiting returns a context that [errWaiting] ends once the job only waits for answers.
-func untilWaiting(ctx context.Context, job *engine.Job) (context.Context, context.CancelCauseFunc) {
+// untilWaiting returns a context that [errWaiting] ends once the job only waits for answers that have not come.
+func (w *worker) untilWaiting(ctx context.Context, job *engine.Job) (context.Context, context.CancelCauseFunc) {
 	ctx, stop := context.WithCancelCause(ctx)
+	dir := w.dir(w.run.ID)
+	earlier, _ := dir.Parked()
 	go func() {
-		for tick := time.Tick(heartbeat / 2); !job.OnlyAsking(heartbeat); {
+		for tick := time.Tick(heartbeat / 2); ; {
 			select {
 			case <-ctx.Done():
 				return
 			case <-tick:
 			}
+			taken := earlier + int(w.answersTaken.Load())
+			if !job.OnlyAsking(heartbeat) {
+				continue
+			}
+			given, err := w.journal.Answers()
+			if err != nil || given <= taken || job.OnlyAsking(answerPatience) {
+				stop(cmp.Or(err, dir.Park(given), errWaiting))
+				return
+			}
 		}
-		stop(errWaiting)
 	}()
 	return ctx, stop
+}
+
+// hasNewAnswer reports whether a run has had an answer since its process last ended to wait.
+func (r *Runner) hasNewAnswer(runID string) bool {
+	given, _ := readJournal(r, runID, (*journal.Journal).Answers)
+	taken, _ := r.dir(runID).Parked()
+	return given > taken
 }
 
 // waits gives an unfinished run its open question, and reports whether it has one.
@@ -61,7 +82,7 @@ func (r *Runner) waits(run *spec.Run) bool {
 	return run.Question != nil
 }
 
-// Answer records a person's answer, and starts the run again unless it has another question.
+// Answer records a person's answer, and starts the run again. The run is returned with its next question, if it has one.
 func (r *Runner) Answer(ctx context.Context, runID, questionID, answer string) (*spec.Run, error) {
 	refuse := func(field, format string, args ...any) *spec.Problem {
 		return spec.Problemf(spec.RequestInvalid, format, args...).At(spec.Location{Field: field}).With("pipeline_run_id", runID)

@@ -34,6 +34,10 @@ func (r processes) status(ctx context.Context, runID string, wait time.Duration)
 		run, err := r.run(ctx, runID)
 		if err == nil && !run.Status.IsTerminal() && !r.dir(runID).Working() {
 			run, err = r.resume(ctx, runID)
+		} else if err == nil && !run.Status.IsTerminal() {
+			if _, ever := r.dir(runID).Parked(); ever {
+				r.waits(run) // a person can answer for one item while another works
+			}
 		}
 		if err != nil || run.Status.IsTerminal() || run.Degraded || run.Question != nil || wait <= 0 {
 			return run, err
@@ -79,7 +83,7 @@ func (r *Runner) resume(ctx context.Context, runID string) (*spec.Run, error) {
 		return r.end(ctx, runID, spec.Failed, spec.Problemf(spec.RunLost, "The process that waited for the server's answer died, and the server keeps no runs.").
 			Next("The server may have done the work and charged for it. Start the run again if you want its output."))
 	}
-	if r.waits(run) {
+	if r.waits(run) && !r.hasNewAnswer(runID) {
 		return run, nil
 	}
 	lastStep, err := r.lastStep(run)
@@ -89,6 +93,9 @@ func (r *Runner) resume(ctx context.Context, runID string) (*spec.Run, error) {
 		return r.end(ctx, runID, spec.Failed, spec.Problemf(spec.RunLost, "%s", spec.AsProblem(err).Detail).Next("Start the run again."))
 	}
 	if time.Since(lastStep) > resumeWithin {
+		if run.Question != nil {
+			return run, nil // its next answer resumes it
+		}
 		return r.end(ctx, runID, spec.Failed, continuable(runID, spec.RunInterrupted,
 			"The run was interrupted after its last step, at %s. That is over an hour ago, so it was not resumed unasked.", store.Timestamp(lastStep)))
 	}

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/pipelain/pipelain-mcp/internal/deck"
@@ -96,6 +97,8 @@ type worker struct {
 	keys    map[string]string
 	db      *sql.DB
 	journal *journal.Journal
+	// answersTaken counts the answers that this process has handed to its steps.
+	answersTaken atomic.Int64
 }
 
 // work returns once all that the run did is on the disk.
@@ -229,7 +232,7 @@ func (w *worker) runOnEngine(ctx context.Context, handler flow.Handler, task jso
 		return none, err
 	}
 	defer e.Close()
-	ctx, stop := untilWaiting(ctx, job)
+	ctx, stop := w.untilWaiting(ctx, job)
 	defer stop(nil)
 	outcome, err := e.Run(ctx, w.run.ID, task)
 	if err != nil && ctx.Err() != nil {

@@ -46,14 +46,21 @@ type options struct {
 }
 
 // WithoutTests returns a method less its cases and their files, which no run needs and which may be private.
-// A pipeline's step that is named like their folder stays.
+// A pipeline's step that is named like their folder stays, and so do bundles and Python files, which are part of the method wherever they are.
 func WithoutTests(method spec.Method) spec.Method {
 	if method.Tree == nil {
 		return method
 	}
-	if _, isStep := method.Tree.File(TestsDir + "/SKILL.md"); !isStep {
-		method.Tree = spec.NewTree(slices.DeleteFunc(slices.Clone(method.Tree.Files()), func(f spec.File) bool { return strings.HasPrefix(f.Path, TestsDir+"/") })...)
+	if _, tested := method.Tree.File(CasesFile); !tested {
+		return method
 	}
+	_, isStep := method.Tree.File(TestsDir + "/SKILL.md")
+	method.Tree = spec.NewTree(slices.DeleteFunc(slices.Clone(method.Tree.Files()), func(f spec.File) bool {
+		if isStep {
+			return f.Path == CasesFile || f.Path == RecordingFile
+		}
+		return strings.HasPrefix(f.Path, TestsDir+"/") && !slices.Contains([]string{".mthds", ".py"}, path.Ext(f.Path))
+	})...)
 	return method
 }
 

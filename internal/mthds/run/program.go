@@ -36,11 +36,19 @@ func (p *Program) Plan(ctx context.Context, host kind.Host, pipeRef string, inpu
 	if err != nil {
 		return nil, err
 	}
-	vars, err := readInputs(ctx, host, pipe, inputs)
+	mem, err := inputMemory(ctx, host, pipe, inputs)
 	if err != nil {
 		return nil, err
 	}
 	if err := prepare(ctx, host, pipe); err != nil {
+		return nil, err
+	}
+	return rootPlan(pipe, mem, task{Memory: mem.pack()})
+}
+
+func inputMemory(ctx context.Context, host kind.Host, pipe *ir.Pipe, inputs json.RawMessage) (*memory, error) {
+	vars, err := readInputs(ctx, host, pipe, inputs)
+	if err != nil {
 		return nil, err
 	}
 	mem := newMemory()
@@ -51,11 +59,14 @@ func (p *Program) Plan(ctx context.Context, host kind.Host, pipeRef string, inpu
 			mem.write(name, absent(notProvided, "the optional input %q was not given", name))
 		}
 	}
-	root, err := json.Marshal(task{Pipe: pipe.Ref(), Root: true, Frame: frame{Path: pipe.Ref(), Seed: rand.Text()}, Memory: mem.pack()})
-	if err != nil {
-		return nil, err
-	}
-	return &kind.Plan{PipeRef: pipe.Ref(), Task: root, MinCalls: leastCalls(pipe, mem)}, nil
+	return mem, nil
+}
+
+// rootPlan completes a task that has its memory, which is inputs.
+func rootPlan(pipe *ir.Pipe, inputs *memory, t task) (*kind.Plan, error) {
+	t.Pipe, t.Root, t.Frame = pipe.Ref(), true, frame{Path: pipe.Ref(), Seed: rand.Text()}
+	root, err := json.Marshal(t)
+	return &kind.Plan{PipeRef: pipe.Ref(), Task: root, MinCalls: leastCalls(pipe, inputs)}, err
 }
 
 // A task is one strand's work, with all that it reads.
@@ -68,7 +79,7 @@ type task struct {
 	Count  count                   `json:"count,omitzero"`
 	Frame  frame                   `json:"frame"`
 	Memory map[string]packedResult `json:"memory"`
-	// Shared is the URI of more memory, which all the items of a batch read.
+	// Shared is the URI of more memory, which all the items of a batch or of a run read.
 	Shared string `json:"shared,omitempty"`
 }
 
@@ -101,7 +112,9 @@ func (s *strand) answer(t task) (answer any, err error) {
 		if err != nil {
 			return nil, err
 		}
-		maps.Copy(s.memory.results, shared.results)
+		if maps.Copy(s.memory.results, shared.results); t.Root {
+			s.lent.Store(t.Shared, shared) // for the run's other items
+		}
 	}
 	out, err := s.perform(t)
 	switch {

@@ -26,13 +26,15 @@ func worthSharing(packed map[string]packedResult, readers int) bool {
 
 // share stores a memory once, for tasks to name by the URI that it returns.
 func (c *call) share(packed map[string]packedResult) (uri string, err error) {
-	return flow.Do(c.flow, c.Path+"#shared", func(ctx context.Context) (string, error) {
-		data, err := json.Marshal(packed)
-		if err != nil {
-			return "", err
-		}
-		return c.host.WriteFile(ctx, kind.File{Name: "shared.json", MediaType: "application/json", Data: data})
-	})
+	return flow.Do(c.flow, c.Path+"#shared", func(ctx context.Context) (string, error) { return storeShared(ctx, c.host, packed) })
+}
+
+func storeShared(ctx context.Context, host kind.Host, packed map[string]packedResult) (uri string, err error) {
+	data, err := json.Marshal(packed)
+	if err != nil {
+		return "", err
+	}
+	return host.WriteFile(ctx, kind.File{Name: "shared.json", MediaType: "application/json", Data: data})
 }
 
 // sharedMemory returns what [call.share] stored, which must not be written to. It

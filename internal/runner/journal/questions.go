@@ -45,3 +45,8 @@ func (j *Journal) OpenQuestion() (*spec.Question, error) {
 	}
 	return &q, nil
 }
+
+// Answers counts the questions that have had their answer.
+func (j *Journal) Answers() (int, error) {
+	return store.Column[int](j.db.QueryRow(`SELECT count(*) FROM run_questions WHERE run_id = $1 AND answered_at <> ''`, j.runID))
+}

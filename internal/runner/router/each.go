@@ -31,10 +31,14 @@ func (r relayed) Results(ctx context.Context, runID string, artifacts ...spec.Ar
 
 // lint adds the mistakes in a method's checks and test cases to a server's verdict, unless it has them.
 func (h hosted) lint(ctx context.Context, method spec.Method, verdict *spec.Verdict) {
-	ours := func(item spec.Item) bool { return score.IsFile(placeOf(&item).File) }
-	if method.Tree == nil || slices.ContainsFunc(slices.Concat(verdict.Errors, verdict.Warnings), ours) || !slices.ContainsFunc(method.Tree.Files(), func(f spec.File) bool { return score.IsFile(f.Path) }) {
+	if method.Tree == nil || !slices.ContainsFunc(method.Tree.Files(), func(f spec.File) bool { return score.IsFile(f.Path) }) {
 		return
 	}
+	reported := map[string]bool{}
+	for _, item := range slices.Concat(verdict.Errors, verdict.Warnings) {
+		reported[placeOf(&item).File] = true
+	}
+	ours := func(item spec.Item) bool { return score.IsFile(placeOf(&item).File) && !reported[placeOf(&item).File] }
 	if local, err := h.analyzer.Check(ctx, method); err == nil {
 		score.AddFindings(verdict, slices.DeleteFunc(slices.Concat(local.Errors, local.Warnings), func(item spec.Item) bool { return !ours(item) }))
 	}

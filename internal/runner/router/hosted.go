@@ -8,6 +8,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/apiclient"
 	"github.com/pipelain/pipelain-mcp/internal/runner"
+	"github.com/pipelain/pipelain-mcp/internal/score"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -20,7 +21,7 @@ type hosted struct {
 }
 
 func (h hosted) Validate(ctx context.Context, method spec.Method) (*spec.Verdict, error) {
-	verdict, err := h.Client.Validate(ctx, method)
+	verdict, err := h.Client.Validate(ctx, score.WithoutTests(method))
 	if err == nil {
 		locate(ctx, h.analyzer, method, verdict.Errors, verdict.Warnings)
 		verdict.Repairable = !verdict.IsValid && h.canRepair(ctx, method)
