@@ -3,7 +3,6 @@ package capabilities
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"html"
@@ -16,10 +15,9 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/internal/plural"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/internal/confine"
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -164,17 +162,13 @@ func (w *Workshop) saveReport(ctx context.Context, folder *runFolder, run *runIn
 }
 
 func (w *Workshop) saveOutput(ctx context.Context, folder *runFolder, run *runInHand, res *Download) (err error) {
-	var indented bytes.Buffer
-	if err := json.Indent(&indented, run.output, "", "  "); err != nil {
-		return err
-	}
-	if res.Output, err = folder.write(outputStem+".json", append(indented.Bytes(), '\n'), nil); err != nil {
+	if res.Output, err = folder.write(outputStem+".json", plainjson.Indent(run.output), nil); err != nil {
 		return err
 	}
 	res.Scope, res.SavedPaths = outputStem, []string{res.Output.Path}
 
 	var texts, files []*storedRef
-	for _, ref := range storedRefs(gjson.ParseBytes(run.output)) {
+	for _, ref := range storedRefs(plainjson.Parse(run.output)) {
 		if ref.text != nil {
 			texts = append(texts, ref)
 		} else {

@@ -105,8 +105,10 @@ func (p outputPath) pickAt(value gjson.Result, at position) (gjson.Result, posit
 		step = pathStep{kind: stepItem, from: index}
 	}
 	switch {
-	case step.kind == stepMember && memberOf(value, step.name).Exists():
-		return p[1:].pickAt(memberOf(value, step.name), at.member(step.name))
+	case step.kind == stepMember:
+		if member := memberOf(value, step.name); member.Exists() {
+			return p[1:].pickAt(member, at.member(step.name))
+		}
 	case step.kind == stepSlice && (value.Type == gjson.String || value.Type == gjson.JSON):
 		at.offset += step.from
 		return p[1:].pickAt(gjson.Parse(step.slice(value)), at)

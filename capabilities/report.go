@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/internal/page"
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -19,11 +20,7 @@ const (
 
 // reportOf returns the page that shows a run in any state. output is nil unless it completed.
 func (w *Workshop) reportOf(ctx context.Context, runner spec.Runner, run *spec.Run, output []byte) ([]byte, error) {
-	steps, err := stepsOrProgress(ctx, runner, run.ID)
-	if err != nil {
-		return nil, err
-	}
-	report := page.Run{Run: *run, Steps: steps, Output: output, Images: reportImages(ctx, runner, gjson.ParseBytes(output))}
+	report := page.Run{Run: *run, Output: output, Images: reportImages(ctx, runner, plainjson.Parse(output))}
 	if keeper, ok := runner.(spec.RunSource); ok {
 		method, err := keeper.Source(ctx, run.ID)
 		if err != nil {
@@ -35,12 +32,19 @@ func (w *Workshop) reportOf(ctx context.Context, runner spec.Runner, run *spec.R
 		}
 		report.Method = verdict.Describe()
 	}
+	var err error
+	report.Steps, err = stepsOrProgress(ctx, runner, run.ID, spec.StepQuery{Pick: func(outline []spec.Step) map[string]bool {
+		return page.Run{Method: report.Method, Steps: outline}.Quoted()
+	}})
+	if err != nil {
+		return nil, err
+	}
 	return page.Report(report), nil
 }
 
 // stepsOrProgress makes do with states and times where the runner keeps no prompts, and with nothing where it keeps neither.
-func stepsOrProgress(ctx context.Context, runner spec.Runner, id string) ([]spec.Step, error) {
-	steps, err := runner.Steps(ctx, id, spec.StepQuery{})
+func stepsOrProgress(ctx context.Context, runner spec.Runner, id string, query spec.StepQuery) ([]spec.Step, error) {
+	steps, err := runner.Steps(ctx, id, query)
 	if !errors.Is(err, spec.RuntimeUnsupported) {
 		return steps, err
 	}

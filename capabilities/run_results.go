@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -135,7 +136,7 @@ func readOutput(ctx context.Context, runner spec.Runner, id string, more ...spec
 }
 
 func (w *Workshop) reportOutput(run *spec.Run, results *spec.Results, path outputPath, output *RunOutput, outcome *Outcome) (err error) {
-	whole := gjson.ParseBytes(results.MainStuff)
+	whole := plainjson.Parse(results.MainStuff)
 	output.State, output.StoredFiles = StateCompleted, w.storedFiles(whole)
 	output.Usage, output.uncut = usageTotal(results), results
 	output.UsageByPipe, _ = fitting(usageByPipe(results.Usage), w.Bounds.share(16))

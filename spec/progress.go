@@ -75,6 +75,9 @@ type StepQuery struct {
 	Limit int
 	// Shown, if set, lets a runner leave out the calls and outputs that the caller would not show.
 	Shown *StepWindow
+	// Pick, if set, lets a runner leave out the prompts, replies, errors of calls and outputs of most
+	// steps. It is given them all without those, and returns the paths of the steps that need them.
+	Pick func(outline []Step) map[string]bool
 }
 
 // A StepWindow is the steps from an index on, up to and including the one whose JSON passes Bytes in all.

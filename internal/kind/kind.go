@@ -52,9 +52,3 @@ type Plan struct {
 	// OnDisk means that the run keeps files in its [Workplace], so that it cannot move to another machine.
 	OnDisk bool
 }
-
-// A Result is what a completed run gives.
-type Result struct {
-	MainStuff     json.RawMessage     `json:"main_stuff"`
-	WorkingMemory *spec.WorkingMemory `json:"working_memory,omitempty"`
-}

@@ -1,13 +1,14 @@
 package page
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -44,14 +45,8 @@ func Report(run Run) []byte {
 		parseTime(run.CreatedAt).UTC().Format("2006-01-02 15:04 UTC"), tallyOf(run.Steps).between(run.CreatedAt, run.FinishedAt))
 	m.problem(run.Error)
 
-	var g *graph
-	var stepsOf map[*node][]spec.Step
-	if run.Method != nil && len(run.Steps) > 0 {
-		g = newGraph(run.Method, run.Steps[0].PipeRef)
-		g.others = nil
-		if g.entry != nil {
-			stepsOf = markRun(g.entry, run.Steps)
-		}
+	g, stepsOf := run.graph()
+	if g != nil {
 		(&chart{markup: m, panel: func(n *node) int {
 			if n.pipe == nil {
 				return -1
@@ -83,6 +78,37 @@ func Report(run Run) []byte {
 	return m.end()
 }
 
+// graph returns the run's chart, or nil, and the steps of each of its nodes.
+func (run Run) graph() (g *graph, stepsOf map[*node][]spec.Step) {
+	if run.Method == nil || len(run.Steps) == 0 {
+		return nil, nil
+	}
+	g = newGraph(run.Method, run.Steps[0].PipeRef)
+	g.others = nil
+	if g.entry != nil {
+		stepsOf = markRun(g.entry, run.Steps)
+	}
+	return g, stepsOf
+}
+
+// Quoted returns the paths of the steps whose prompts, replies and outputs the run's report shows.
+func (run Run) Quoted() map[string]bool {
+	paths := map[string]bool{}
+	_, stepsOf := run.graph()
+	for _, steps := range stepsOf {
+		for _, step := range worstFirst(steps) {
+			paths[step.Path] = true
+		}
+	}
+	return paths
+}
+
+// worstFirst sorts steps, and returns as many as a panel shows.
+func worstFirst(steps []spec.Step) []spec.Step {
+	slices.SortStableFunc(steps, func(a, b spec.Step) int { return cmp.Compare(severity(b), severity(a)) })
+	return steps[:min(len(steps), maxShownSteps)]
+}
+
 func runState(status spec.RunStatus) string {
 	switch {
 	case status == spec.Completed:
@@ -106,8 +132,7 @@ func (m *markup) steps(steps []spec.Step) {
 	if len(steps) == 0 {
 		m.put(`<p>This step did not run.</p>`)
 	}
-	slices.SortStableFunc(steps, func(a, b spec.Step) int { return cmp.Compare(severity(b), severity(a)) })
-	for i, step := range steps[:min(len(steps), maxShownSteps)] {
+	for i, step := range worstFirst(steps) {
 		m.put(`<details class="%"`, string(step.Status))
 		if i == 0 {
 			m.put(` open`)
@@ -145,9 +170,6 @@ func shortPath(path string) string {
 }
 
 func showJSON(value json.RawMessage) string {
-	var indented bytes.Buffer
-	if json.Indent(&indented, value, "", "  ") != nil {
-		return ""
-	}
-	return clip(indented.String(), maxShownText)
+	const enough = (maxShownText + 1) * utf8.UTFMax
+	return clip(strings.TrimSpace(string(plainjson.Indent(value[:min(len(value), enough)]))), maxShownText)
 }

@@ -5,6 +5,10 @@ package plainjson
 import (
 	"bytes"
 	"encoding/json"
+	"unsafe"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
 )
 
 // Marshal is [json.Marshal] without the escapes.
@@ -24,4 +28,13 @@ func MarshalIndent(value any, prefix, indent string) ([]byte, error) {
 func Quote(text string) string {
 	quoted, _ := Marshal(text) // a string always encodes
 	return string(quoted)
+}
+
+// Indent lays JSON out as [json.Indent] does with two spaces, and ends the line. It does
+// not check the JSON, so it is several times quicker, and takes the mere start of a value.
+func Indent(value []byte) []byte { return pretty.PrettyOptions(value, &pretty.Options{Indent: "  "}) }
+
+// Parse is [gjson.ParseBytes] without the copy, for a value that may be large. The value must never change.
+func Parse(value []byte) gjson.Result {
+	return gjson.Parse(unsafe.String(unsafe.SliceData(value), len(value)))
 }

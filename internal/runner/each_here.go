@@ -73,8 +73,8 @@ func (l *localItems) runItem(f flow.Flow, task itemTask) (flow.Outcome, error) {
 		placed := host.place(&problem)
 		return l.outcome(task.Item, spec.ItemResult{Problem: placed, Step: placed.Params.Text("step")})
 	}
-	var result kind.Result
-	if err := json.Unmarshal(outcome.Value, &result); err != nil {
+	result, err := kind.DecodeResult(outcome.Value)
+	if err != nil {
 		return outcome, err
 	}
 	item := spec.ItemResult{Output: result.MainStuff}

@@ -82,8 +82,7 @@ func (e *eachRun) onServer(ctx context.Context, method spec.Method) (*spec.Resul
 		var problem spec.Problem
 		return nil, cmp.Or[error](json.Unmarshal(outcome.Value, &problem), &problem)
 	}
-	var result kind.Result
-	err = json.Unmarshal(outcome.Value, &result)
+	result, err := kind.DecodeResult(outcome.Value)
 	return &spec.Results{MainStuff: result.MainStuff, Usage: s.usage(), IOMaps: e.Each.OnServer.IO}, err
 }
 

@@ -119,25 +119,45 @@ func (r *Runner) Steps(ctx context.Context, runID string, query spec.StepQuery) 
 		if err != nil {
 			return nil, err
 		}
-		steps := []spec.Step{}
-		shown := *cmp.Or(query.Shown, &spec.StepWindow{Bytes: math.MaxInt})
-		for _, invocation := range invocations {
-			if !slices.Contains([]string{"", invocation.Path, invocation.PipeRef, invocation.PipeCode}, query.Step) {
-				continue
-			}
-			step := spec.Step{Invocation: invocation}
-			if len(steps) >= shown.From && shown.Bytes >= 0 {
-				if step, err = j.Step(invocation); err != nil {
-					return nil, err
-				}
-				shown.Bytes -= leastSize(step)
-			}
-			if steps = append(steps, step); len(steps) == query.Limit {
-				break
-			}
+		invocations = slices.DeleteFunc(invocations, func(invocation spec.Invocation) bool {
+			return !slices.Contains([]string{"", invocation.Path, invocation.PipeRef, invocation.PipeCode}, query.Step)
+		})
+		if query.Limit > 0 {
+			invocations = invocations[:min(len(invocations), query.Limit)]
 		}
-		return steps, nil
+		if query.Pick != nil {
+			return pickedSteps(j, invocations, query.Pick)
+		}
+		return shownSteps(j, invocations, *cmp.Or(query.Shown, &spec.StepWindow{Bytes: math.MaxInt}))
 	})
+}
+
+func pickedSteps(j *journal.Journal, invocations []spec.Invocation, pick func([]spec.Step) map[string]bool) ([]spec.Step, error) {
+	steps, err := j.Outline(invocations)
+	if err != nil {
+		return nil, err
+	}
+	picked := pick(steps)
+	for i := 0; i < len(steps) && err == nil; i++ {
+		if picked[steps[i].Path] {
+			steps[i], err = j.Step(steps[i].Invocation)
+		}
+	}
+	return steps, err
+}
+
+func shownSteps(j *journal.Journal, invocations []spec.Invocation, shown spec.StepWindow) (steps []spec.Step, err error) {
+	steps = make([]spec.Step, len(invocations))
+	for i, invocation := range invocations {
+		if steps[i].Invocation = invocation; i < shown.From || shown.Bytes < 0 {
+			continue
+		}
+		if steps[i], err = j.Step(invocation); err != nil {
+			return nil, err
+		}
+		shown.Bytes -= leastSize(steps[i])
+	}
+	return steps, nil
 }
 
 // leastSize is no more than the size of a step as JSON, however that is escaped.

@@ -40,7 +40,7 @@ func (p processes) openJournal(runID string) (*journal.Journal, func(), error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return journal.New(db, runID), func() { _ = db.Close() }, nil
+	return p.dir(runID).Journal(db), func() { _ = db.Close() }, nil
 }
 
 func (p processes) explain(runID string, err error) error {

@@ -58,7 +58,7 @@ func (r *Runner) Work(ctx context.Context, stdin io.Reader, stdout io.Writer) er
 	db, err := dir.OpenDatabase()
 	if err == nil {
 		defer db.Close()
-		w := &worker{Runner: r, run: run, keys: handover.Keys, db: db, journal: journal.New(db, run.ID)}
+		w := &worker{Runner: r, run: run, keys: handover.Keys, db: db, journal: dir.Journal(db)}
 		results, err = w.work(ctx)
 	}
 	switch {
@@ -221,7 +221,8 @@ func (w *worker) lendModels(host *runningHost, earlier []*journal.Journal) error
 }
 
 func (w *worker) runOnEngine(ctx context.Context, handler flow.Handler, task json.RawMessage) (none flow.Outcome, err error) {
-	job := engine.NewJob(handler)
+	large := w.dir(w.run.ID).Spill()
+	job := engine.NewJob(large.Around(handler))
 	job.Ask = w.ask
 	e, err := engine.Open(engine.Config{
 		SQLite: w.db,
@@ -235,7 +236,9 @@ func (w *worker) runOnEngine(ctx context.Context, handler flow.Handler, task jso
 	ctx, stop := w.untilWaiting(ctx, job)
 	defer stop(nil)
 	outcome, err := e.Run(ctx, w.run.ID, task)
-	if err != nil && ctx.Err() != nil {
+	if err == nil {
+		outcome.Value, err = large.Get(outcome.Value)
+	} else if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	return outcome, err
@@ -247,8 +250,8 @@ func (w *worker) results(program kind.Program, o *order, outcome flow.Outcome) (
 		var problem spec.Problem
 		return nil, cmp.Or[error](json.Unmarshal(outcome.Value, &problem), &problem)
 	}
-	var result kind.Result
-	if err := json.Unmarshal(outcome.Value, &result); err != nil {
+	result, err := kind.DecodeResult(outcome.Value)
+	if err != nil {
 		return nil, err
 	}
 	described, err := program.PipeIO(o.Pipe)

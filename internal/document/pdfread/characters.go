@@ -36,7 +36,7 @@ func (d *Document) characters(page references.FPDF_TEXTPAGE, count int) []rune {
 type boxReader struct {
 	instance reflect.Value
 	function function
-	memory api.Memory
+	memory   api.Memory
 	// box is the address at which PDFium answers.
 	box   uint64
 	stack [3]uint64

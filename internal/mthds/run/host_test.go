@@ -156,8 +156,8 @@ func (h *host) execute(ctx context.Context, library *ir.Library, inputs string) 
 		}
 		return nil, problem
 	}
-	result := new(kind.Result)
-	return result, json.Unmarshal(outcome.Value, result)
+	result, err := kind.DecodeResult(outcome.Value)
+	return &result, err
 }
 
 func (h *host) run(t testing.TB, library *ir.Library, inputs string) *kind.Result {

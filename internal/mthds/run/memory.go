@@ -122,22 +122,27 @@ func (m *memory) pack() map[string]packedResult {
 }
 
 // outcome is what a run gives when main is its output.
-func (m *memory) outcome(main result) kind.Result {
+func (s *strand) outcome(main result) kind.Result {
+	m := s.memory
 	if main.name == "" {
 		m.write(mainStuff, main)
 	} else {
 		m.aliases[mainStuff] = main.name
 	}
+	output := json.RawMessage("null")
+	if main.content != nil {
+		output = s.jsonOf(main.content)
+	}
 	shown := &spec.WorkingMemory{Root: map[string]spec.Stuff{}, Aliases: m.aliases, Absences: map[string]spec.Absence{}}
 	for name, r := range m.results {
-		if r.content == nil {
+		switch r.content {
+		case nil:
 			shown.Absences[name] = r.absence
-		} else {
+		case main.content:
+			shown.Root[name] = spec.Stuff{Concept: r.content.Concept.Ref(), Content: output}
+		default:
 			shown.Root[name] = spec.Stuff{Concept: r.content.Concept.Ref(), Content: r.content.JSON()}
 		}
 	}
-	if main.content == nil {
-		return kind.Result{MainStuff: json.RawMessage("null"), WorkingMemory: shown}
-	}
-	return kind.Result{MainStuff: main.content.JSON(), WorkingMemory: shown}
+	return kind.Result{MainStuff: output, WorkingMemory: shown}
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -22,6 +23,16 @@ type strand struct {
 	flow   flow.Flow
 	host   kind.Host
 	memory *memory
+	// last is the latest output, and lastJSON its JSON. A sequence's output is its last step's, and a run's is its pipe's.
+	last     *value.Content
+	lastJSON json.RawMessage
+}
+
+func (s *strand) jsonOf(output *value.Content) json.RawMessage {
+	if output != s.last {
+		s.last, s.lastJSON = output, output.JSON()
+	}
+	return s.lastJSON
 }
 
 // A frame is a place in a run.
@@ -218,7 +229,7 @@ func (c *call) end(r result, err error) (result, error) {
 		return result{}, problem
 	}
 	if r.content != nil {
-		c.report.Output = r.content.JSON()
+		c.report.Output = c.jsonOf(r.content)
 	}
 	c.tell(spec.StepSucceeded)
 	return r, nil

@@ -94,16 +94,15 @@ func (p *Program) Run(f flow.Flow, host kind.Host, encoded json.RawMessage) (flo
 	if cut, ok := errors.AsType[cutShort](err); ok {
 		return flow.Outcome{}, cut.cause
 	}
-	outcome := flow.Outcome{Failed: err != nil}
-	if outcome.Failed {
-		answer = spec.AsProblem(err)
+	if err != nil {
+		answer, err = json.Marshal(spec.AsProblem(err))
+		return flow.Outcome{Value: answer, Failed: true}, err
 	}
-	outcome.Value, err = json.Marshal(answer)
-	return outcome, err
+	return flow.Outcome{Value: answer}, nil
 }
 
 // answer carries out a task, and returns what its outcome holds.
-func (s *strand) answer(t task) (answer any, err error) {
+func (s *strand) answer(t task) (answer json.RawMessage, err error) {
 	if s.memory, err = unpackMemory(s.library, t.Memory); err != nil {
 		return nil, err
 	}
@@ -121,9 +120,9 @@ func (s *strand) answer(t task) (answer any, err error) {
 	case err != nil:
 		return nil, err
 	case t.Root:
-		return s.memory.outcome(out), nil
+		return s.outcome(out).Encode()
 	}
-	return out.pack(), nil
+	return json.Marshal(out.pack())
 }
 
 func (s *strand) perform(t task) (result, error) {

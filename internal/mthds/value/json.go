@@ -19,7 +19,23 @@ import (
 func (c *Content) JSON() json.RawMessage { return compactJSON(c) }
 
 func compactJSON(v template.Value) json.RawMessage {
-	return jsonStyle{zone: zoneInJSON}.append(nil, v, 0)
+	return jsonStyle{zone: zoneInJSON}.append(make([]byte, 0, likelySize(v)), v, 0)
+}
+
+// likelySize is room for v as JSON in most cases, so that a large one is not copied as it grows.
+func likelySize(v template.Value) (size int) {
+	const nameAndMarks, escapedShare = 24, 32
+	switch v := v.(type) {
+	case template.String:
+		size = len(v) + len(v)/escapedShare
+	case *Content:
+		return likelySize(template.List(v.values))
+	case template.List:
+		for _, item := range v {
+			size += likelySize(item)
+		}
+	}
+	return size + nameAndMarks
 }
 
 // A jsonStyle is a way to write JSON. The zero style is compact.
@@ -103,9 +119,20 @@ func (s jsonStyle) close(out []byte, bracket byte, count, depth int) []byte {
 func (s jsonStyle) appendString(out []byte, text string) []byte {
 	const escaped, letters = "\"\\\n\r\t\b\f", `"\nrtbf`
 	out = append(slices.Grow(out, len(text)+len(`""`)), '"')
-	for _, r := range text {
+	valid := !s.ascii && utf8.ValidString(text)
+	for {
+		plain := 0
+		for ; plain < len(text); plain++ {
+			if c := text[plain]; c < ' ' || c == '"' || c == '\\' || c > '~' && !valid {
+				break
+			}
+		}
+		r, size := utf8.DecodeRuneInString(text[plain:])
+		out, text = append(out, text[:plain]...), text[plain+size:]
 		switch {
-		case r >= ' ' && r != '"' && r != '\\' && (r <= '~' || !s.ascii):
+		case size == 0:
+			return append(out, '"')
+		case r > '~' && !s.ascii:
 			out = utf8.AppendRune(out, r)
 		case strings.ContainsRune(escaped, r):
 			out = append(out, '\\', letters[strings.IndexRune(escaped, r)])
@@ -115,7 +142,6 @@ func (s jsonStyle) appendString(out []byte, text string) []byte {
 			}
 		}
 	}
-	return append(out, '"')
 }
 
 func isFinite(f template.Float) bool { return !math.IsNaN(float64(f)) && !math.IsInf(float64(f), 0) }

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/pipelain/pipelain-mcp/internal/runner/spill"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -69,7 +70,8 @@ func (j *Journal) addCall(db store.Querier, call *Call) error {
 		INSERT INTO run_calls (run_id, path, id, step_id, digest, source, state, charge, ended_at, usage, error, reply, response, system, prompt)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
 		j.runID, call.Path, call.ID, call.StepID, call.Digest, call.Source, string(call.State), call.Charge,
-		call.Usage.CompletedAt, string(usage), call.Error, call.Reply, string(call.Response), call.System, call.Prompt)
+		call.Usage.CompletedAt, string(usage), call.Error,
+		spill.Value(j.large, call.Reply), spill.Value(j.large, call.Response), spill.Value(j.large, call.System), spill.Value(j.large, call.Prompt))
 	return err
 }
 
@@ -83,7 +85,7 @@ func (j *Journal) EndCall(call *Call) error {
 		UPDATE run_calls SET state = $4, charge = $5, ended_at = $6, usage = $7, error = $8, reply = $9, response = $10
 		WHERE run_id = $1 AND path = $2 AND id = $3`,
 		j.runID, call.Path, call.ID, string(call.State), call.Charge,
-		call.Usage.CompletedAt, string(usage), call.Error, call.Reply, string(call.Response))
+		call.Usage.CompletedAt, string(usage), call.Error, spill.Value(j.large, call.Reply), spill.Value(j.large, call.Response))
 	return err
 }
 
@@ -97,9 +99,10 @@ func (j *Journal) Entries() ([]Entry, error) {
 }
 
 // Response returns the recorded answer to a call.
-func (j *Journal) Response(entry Entry) (json.RawMessage, error) {
-	return store.Column[[]byte](j.db.QueryRow(
-		`SELECT response FROM run_calls WHERE run_id = $1 AND path = $2 AND id = $3`, j.runID, entry.Path, entry.ID))
+func (j *Journal) Response(entry Entry) (response json.RawMessage, err error) {
+	err = j.db.QueryRow(`SELECT response FROM run_calls WHERE run_id = $1 AND path = $2 AND id = $3`, j.runID, entry.Path, entry.ID).
+		Scan(spill.Into(j.large, &response))
+	return response, err
 }
 
 // Usage returns what each call consumed, oldest first. A call whose answer was
@@ -117,7 +120,7 @@ func (j *Journal) Usage() ([]spec.Usage, error) {
 func (j *Journal) callsAt(path string) ([]spec.Call, error) {
 	return store.Collect(j.db, func(row store.Row) (call spec.Call, err error) {
 		var usage sql.RawBytes
-		if err = row.Scan(&call.System, &call.Prompt, &call.Reply, &call.Error, &usage); err == nil {
+		if err = row.Scan(spill.Into(j.large, &call.System), spill.Into(j.large, &call.Prompt), spill.Into(j.large, &call.Reply), &call.Error, &usage); err == nil {
 			err = json.Unmarshal(usage, &call.Usage)
 		}
 		return call, err

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/runner/spill"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 )
 
@@ -24,7 +25,7 @@ func (j *Journal) ReportItem(index int, result json.RawMessage) {
 
 func (j *Journal) writeItems(tx *sql.Tx, items map[int]json.RawMessage) error {
 	for index, result := range items {
-		if err := j.writeResult(tx, itemMember+strconv.Itoa(index), string(result)); err != nil {
+		if err := j.writeResult(tx, itemMember+strconv.Itoa(index), result); err != nil {
 			return err
 		}
 	}
@@ -37,7 +38,7 @@ func (j *Journal) Items() (map[int]json.RawMessage, error) {
 	_, err := store.Collect(j.db, func(row store.Row) (index int, err error) {
 		var member string
 		var result []byte
-		if err := row.Scan(&member, &result); err != nil {
+		if err := row.Scan(&member, spill.Into(j.large, &result)); err != nil {
 			return 0, err
 		}
 		index, err = strconv.Atoi(strings.TrimPrefix(member, itemMember))

@@ -13,7 +13,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/plainjson"
+	"github.com/pipelain/pipelain-mcp/internal/runner/spill"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -28,6 +30,7 @@ var Schema string
 type Journal struct {
 	db    *sql.DB
 	runID string
+	large spill.Dir
 
 	flushing sync.Mutex
 	mu       sync.Mutex
@@ -37,6 +40,12 @@ type Journal struct {
 
 // New returns the journal of a run in a database that has the [Schema].
 func New(db *sql.DB, runID string) *Journal { return &Journal{db: db, runID: runID} }
+
+// Spilling makes a new journal keep its large texts in dir, and returns it.
+func (j *Journal) Spilling(dir spill.Dir) *Journal {
+	j.large = dir
+	return j
+}
 
 // RunID names the journal's run.
 func (j *Journal) RunID() string { return j.runID }
@@ -73,7 +82,9 @@ func (j *Journal) SaveResults(results *spec.Results) error {
 
 // SaveResultsIn is [Journal.SaveResults] as part of a transaction.
 func (j *Journal) SaveResultsIn(tx *sql.Tx, results *spec.Results) error {
-	document, err := plainjson.Marshal(results)
+	rest := *results // the output may be large, and encoding would only copy it
+	rest.MainStuff, rest.WorkingMemory = nil, resultOf(results).LeanMemory()
+	document, err := plainjson.Marshal(rest)
 	if err != nil {
 		return err
 	}
@@ -81,17 +92,24 @@ func (j *Journal) SaveResultsIn(tx *sql.Tx, results *spec.Results) error {
 		return err
 	}
 	for member, value := range gjson.ParseBytes(document).Map() {
-		if err := j.writeResult(tx, member, value.Raw); err != nil {
+		if err := j.writeResult(tx, member, []byte(value.Raw)); err != nil {
 			return err
 		}
 	}
-	return nil
+	if len(results.MainStuff) == 0 {
+		return nil
+	}
+	return j.writeResult(tx, string(spec.ArtifactMainStuff), results.MainStuff)
 }
 
-func (j *Journal) writeResult(tx *sql.Tx, member, value string) error {
+func resultOf(results *spec.Results) kind.Result {
+	return kind.Result{MainStuff: results.MainStuff, WorkingMemory: results.WorkingMemory}
+}
+
+func (j *Journal) writeResult(tx *sql.Tx, member string, value []byte) error {
 	_, err := tx.Exec(`
 		INSERT INTO run_results (run_id, member, value) VALUES ($1, $2, $3)
-		ON CONFLICT (run_id, member) DO UPDATE SET value = excluded.value`, j.runID, member, value)
+		ON CONFLICT (run_id, member) DO UPDATE SET value = excluded.value`, j.runID, member, spill.Value(j.large, value))
 	return err
 }
 
@@ -105,6 +123,7 @@ func (j *Journal) Results(artifacts ...spec.Artifact) (*spec.Results, error) {
 		return nil, store.ErrDamaged
 	}
 	var results spec.Results
+	wanted := func(artifact spec.Artifact) bool { return len(artifacts) == 0 || slices.Contains(artifacts, artifact) }
 	for _, member := range members {
 		artifact := member
 		switch member {
@@ -113,24 +132,28 @@ func (j *Journal) Results(artifacts ...spec.Artifact) (*spec.Results, error) {
 		case "review", "each":
 			artifact = spec.ArtifactMainStuff
 		}
-		if len(artifacts) > 0 && !slices.Contains(artifacts, artifact) {
+		if !wanted(artifact) && (member != spec.ArtifactMainStuff || !wanted(spec.ArtifactWorkingMemory)) {
 			continue
 		}
 		if err := j.readMember(member, &results); err != nil {
 			return nil, err
 		}
 	}
+	if resultOf(&results).FillMemory(); !wanted(spec.ArtifactMainStuff) {
+		results.MainStuff = nil
+	}
 	results.RunID = j.runID
 	return &results, nil
 }
 
 func (j *Journal) readMember(member spec.Artifact, results *spec.Results) error {
-	value, err := store.Column[[]byte](j.db.QueryRow(`SELECT value FROM run_results WHERE run_id = $1 AND member = $2`, j.runID, string(member)))
+	var value []byte
+	err := j.db.QueryRow(`SELECT value FROM run_results WHERE run_id = $1 AND member = $2`, j.runID, string(member)).Scan(spill.Into(j.large, &value))
 	if err != nil {
 		return err
 	}
 	// The output may be large, and decoding would only copy it.
-	if member == spec.ArtifactMainStuff && gjson.ValidBytes(value) {
+	if member == spec.ArtifactMainStuff && (j.large.Takes(value) || gjson.ValidBytes(value)) {
 		results.MainStuff = value
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pipelain/pipelain-mcp/internal/runner/spill"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -103,7 +104,7 @@ func (j *Journal) writeStep(tx *sql.Tx, step spec.Step) error {
 		ON CONFLICT (run_id, path) DO UPDATE
 		SET ended_at = excluded.ended_at, failure = excluded.failure, invocation = excluded.invocation, calls = excluded.calls, output = excluded.output
 		WHERE run_steps.ended_at = ''`,
-		j.runID, step.Path, started, ended, string(failure), string(invocation), string(calls), string(step.Output))
+		j.runID, step.Path, started, ended, string(failure), string(invocation), spill.Value(j.large, calls), spill.Value(j.large, step.Output))
 	return err
 }
 
@@ -169,16 +170,48 @@ func countItems(invocations []spec.Invocation) {
 // Step returns an invocation with its calls and its output.
 func (j *Journal) Step(invocation spec.Invocation) (spec.Step, error) {
 	step := spec.Step{Invocation: invocation}
-	var calls, output []byte
-	err := j.db.QueryRow(`SELECT calls, output FROM run_steps WHERE run_id = $1 AND path = $2`, j.runID, step.Path).Scan(&calls, &output)
+	var calls []byte
+	err := j.db.QueryRow(`SELECT calls, output FROM run_steps WHERE run_id = $1 AND path = $2`, j.runID, step.Path).
+		Scan(spill.Into(j.large, &calls), spill.Into(j.large, &step.Output))
 	if err != nil {
 		return step, err
-	}
-	if len(output) > 0 {
-		step.Output = output
 	}
 	if err = json.Unmarshal(calls, &step.Calls); err == nil && step.Calls == nil {
 		step.Calls, err = j.callsAt(step.Path)
 	}
 	return step, err
+}
+
+// Outline returns the steps of invocations with what their calls used, and with no prompt, reply or output.
+func (j *Journal) Outline(invocations []spec.Invocation) ([]spec.Step, error) {
+	calls := map[string][]spec.Call{}
+	_, err := store.Collect(j.db, func(row store.Row) (path string, err error) {
+		var document []byte
+		if err := row.Scan(&path, spill.Into(j.large, &document)); err != nil {
+			return path, err
+		}
+		var rehearsed []struct{ Usage spec.Usage }
+		err = json.Unmarshal(document, &rehearsed)
+		for _, call := range rehearsed {
+			calls[path] = append(calls[path], spec.Call{Usage: call.Usage})
+		}
+		return path, err
+	}, `SELECT path, calls FROM run_steps WHERE run_id = $1 AND calls <> 'null'`, j.runID)
+	if err != nil {
+		return nil, err
+	}
+	_, err = store.Collect(j.db, func(row store.Row) (path string, err error) {
+		var call spec.Call
+		var usage sql.RawBytes
+		if err = row.Scan(&path, &usage); err == nil {
+			err = json.Unmarshal(usage, &call.Usage)
+		}
+		calls[path] = append(calls[path], call)
+		return path, err
+	}, `SELECT path, usage FROM run_calls WHERE run_id = $1 ORDER BY path, id`, j.runID)
+	steps := make([]spec.Step, len(invocations))
+	for i, invocation := range invocations {
+		steps[i] = spec.Step{Invocation: invocation, Calls: calls[invocation.Path]}
+	}
+	return steps, err
 }

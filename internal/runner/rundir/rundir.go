@@ -18,6 +18,7 @@ import (
 	"github.com/pipelain/pipelain-mcp/internal/confine"
 	"github.com/pipelain/pipelain-mcp/internal/runner/engine"
 	"github.com/pipelain/pipelain-mcp/internal/runner/journal"
+	"github.com/pipelain/pipelain-mcp/internal/runner/spill"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 )
 
@@ -34,6 +35,14 @@ func (d Dir) Database() string { return d.file("run.db") }
 
 // Log is the path of what the run's processes wrote to standard error.
 func (d Dir) Log() string { return d.file("log.txt") }
+
+// Spill is where the run's large texts are.
+func (d Dir) Spill() spill.Dir { return spill.Dir(d) }
+
+// Journal returns the run's journal, in what [Dir.OpenDatabase] returned.
+func (d Dir) Journal(db *sql.DB) *journal.Journal {
+	return journal.New(db, filepath.Base(string(d))).Spilling(d.Spill())
+}
 
 // Make creates the folder, empty.
 func (d Dir) Make() error { return os.MkdirAll(string(d), 0o700) }
