@@ -27,7 +27,7 @@ func (w *Workshop) CancelRun(ctx context.Context, req RunArgument, res *Cancella
 	switch {
 	case run.Status == spec.Cancelled:
 		res.Summary = fmt.Sprintf("Run %s is cancelled.", id)
-		res.NextStep = "Its finished model calls are kept: pass its id as reuse_run_id to mthds_run to go on from them."
+		res.NextStep = "Its finished model calls are kept: to go on from them, call mthds_run with the same inputs and its id as reuse_run_id."
 	case run.Status.IsTerminal():
 		res.Summary, res.NextStep = fmt.Sprintf("Run %s had already ended as %s.", id, run.Status), "mthds_run_results reads it."
 	default:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/internal/datafile"
+	"github.com/pipelain/pipelain-mcp/internal/dataurl"
 	"github.com/pipelain/pipelain-mcp/internal/trust"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -26,6 +27,8 @@ type varying struct {
 	path string
 	// column is the name that holds its value in a row, if that is not its own.
 	column string
+	// listed are its values, where they are given in place of a path.
+	listed []gjson.Result
 }
 
 // SplitEach parts a value of each into a path and, after a #, the name of a column.
@@ -37,7 +40,7 @@ func SplitEach(value string) (path, column string) {
 }
 
 func hasRows(path string) bool {
-	return !strings.ContainsAny(path, "*?{") && (isTable(path) || slices.Contains([]string{".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path))))
+	return !isPattern(path) && (isTable(path) || slices.Contains([]string{".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path))))
 }
 
 func badEach(reason, format string, args ...any) *spec.Problem {
@@ -51,6 +54,9 @@ func (p *preparer) findItems(ctx context.Context, each gjson.Result) ([]givenIte
 		return nil, err
 	}
 	first := inputs[0]
+	if first.listed != nil {
+		return listedItems(first)
+	}
 	if hasRows(first.path) {
 		return p.rowItems(ctx, inputs)
 	}
@@ -71,18 +77,50 @@ func (p *preparer) findItems(ctx context.Context, each gjson.Result) ([]givenIte
 	return items, err
 }
 
+// listedItems returns an item for each value that is written out in each.
+func listedItems(input varying) ([]givenItem, error) {
+	if len(input.listed) > maxItems {
+		return nil, badEach("too_many", "each.%s has more than %d items.", input.Name, maxItems).Next("Split them over several runs.")
+	}
+	items := make([]givenItem, len(input.listed))
+	for i, value := range input.listed {
+		item := &items[i]
+		item.source, item.inputs = fmt.Sprintf("%s:%d", input.Name, i+1), givenInputs{values: gjson.Parse(objectOf(input.Name, value.Raw))}
+		item.fault = item.scan(true)
+		if item.fault == nil && isFile(element(input.Node)) && value.Str != "" && !isRemote(value.Str) && !dataurl.Is(value.Str) {
+			item.source = value.Str
+		}
+	}
+	return items, nil
+}
+
+// scan refuses an item that is nested too deep or, if it is to look for them, holds a secret.
+func (item *givenItem) scan(forSecrets bool) error {
+	var plain bytes.Buffer
+	if !collectText(&plain, item.inputs.values, maxInputsDepth) {
+		return badEach("too_deep", "%s is nested more than %d deep.", item.source, maxInputsDepth).Next("Flatten it.")
+	} else if forSecrets {
+		return scanInput(item.source, plain.Bytes())
+	}
+	return nil
+}
+
 // varying checks each against the pipe's inputs and those that are given for all items.
 func (p *preparer) varying(each gjson.Result) (inputs []varying, err error) {
 	fixed := keysOf(p.overridden())
 	for name, value := range each.ForEach {
-		if value.Type != gjson.String || strings.TrimSpace(value.Str) == "" {
-			return nil, badEach("wrong_type", "each.%s must be a pattern, a folder, or a .csv or .jsonl file.", ellipsis(name.Str, 100)).Next(`Write it like {"doc": "invoices/*.pdf"}.`)
+		var listed []gjson.Result
+		if value.IsArray() && value.Get("0").Exists() {
+			listed = value.Array()
+		}
+		if len(listed) == 0 && strings.TrimSpace(value.Str) == "" {
+			return nil, badEach("wrong_type", "each.%s must be a pattern, a folder, a .csv or .jsonl file, or a list of values.", ellipsis(name.Str, 100)).Next(`Write it like {"doc": "invoices/*.pdf"}.`)
 		}
 		path, column := SplitEach(value.Str)
 		for _, field := range p.fields {
 			free := !slices.Contains(fixed, field.Name) && !memberOf(each, field.Name).Exists()
 			if field.Name == name.Str || name.Str == EveryInput && free && (field.Required || hasRows(path) && column == "" && contentKey(field) != "") {
-				inputs = append(inputs, varying{field, path, column})
+				inputs = append(inputs, varying{field, path, column, listed})
 			}
 		}
 		if name.Str != EveryInput {
@@ -97,7 +135,7 @@ func (p *preparer) varying(each gjson.Result) (inputs []varying, err error) {
 		return nil, badEach("empty", "each leaves no input to take the items.").Next(`Name one, as in {"doc": "invoices/*.pdf"}.`)
 	}
 	if len(inputs) > 1 && slices.ContainsFunc(inputs, func(v varying) bool { return v.path != inputs[0].path || !hasRows(v.path) }) {
-		return nil, badEach("ambiguous", "Only one input can take the files of a pattern, and each has %s and %s.", inputs[0].Name, inputs[1].Name).
+		return nil, badEach("ambiguous", "Only one input can take a list or the files of a pattern, and each has %s and %s.", inputs[0].Name, inputs[1].Name).
 			Next("Name one input and give the others for all items; or give each of them the same .csv file, with a column for each.")
 	}
 	for _, field := range p.fields {
@@ -144,12 +182,7 @@ func (p *preparer) rowItems(ctx context.Context, inputs []varying) ([]givenItem,
 			continue
 		}
 		item.inputs = givenInputs{values: rowInputs(gjson.Parse(row.JSON), inputs), dir: filepath.Dir(file.Path)}
-		var plain bytes.Buffer
-		if !collectText(&plain, item.inputs.values, maxInputsDepth) {
-			item.fault = badEach("too_deep", "%s is nested more than %d deep.", item.source, maxInputsDepth).Next("Flatten it.")
-		} else if !scanned && strings.Contains(row.JSON, `\`) {
-			item.fault = scanInput(item.source, plain.Bytes())
-		}
+		item.fault = item.scan(!scanned && strings.Contains(row.JSON, `\`))
 	}
 	return items, nil
 }

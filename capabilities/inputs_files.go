@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/internal/dataurl"
+	"github.com/pipelain/pipelain-mcp/internal/picture"
 	"github.com/pipelain/pipelain-mcp/internal/score"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -222,7 +222,7 @@ func (p *preparer) readFile(workspace *bundle.Workspace, source fileSource) (*bu
 		return workspace.ReadInput("inputs", p.given.dir, source.text, maxInputFileBytes)
 	}
 	file, err := workspace.ReadInput("inputs", "", source.text, maxInputFileBytes)
-	if p.given.dir == "" || slices.ContainsFunc(p.given.overrides, func(o Override) bool { return o.Name == source.input }) {
+	if p.given.dir == "" || p.given.overridden(source.input) {
 		return file, err
 	}
 	beside, besideErr := workspace.ReadInput("inputs", p.given.dir, source.text, maxInputFileBytes)
@@ -266,7 +266,7 @@ func readDataURL(source fileSource) (*bundle.Input, error) {
 var mediaTypes = [...]struct{ extension, mediaType string }{
 	{".pdf", "application/pdf"}, {".png", "image/png"}, {".jpg", "image/jpeg"}, {".gif", "image/gif"}, {".webp", "image/webp"},
 	{".svg", "image/svg+xml"}, {".txt", "text/plain"}, {".md", "text/markdown"}, {".csv", "text/csv"}, {".html", "text/html"},
-	{".json", "application/json"},
+	{".json", "application/json"}, {".tiff", "image/tiff"}, {".bmp", "image/bmp"},
 	{".docx", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"},
 	{".xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"},
 	{".pptx", "application/vnd.openxmlformats-officedocument.presentationml.presentation"},
@@ -274,7 +274,7 @@ var mediaTypes = [...]struct{ extension, mediaType string }{
 
 // mediaTypeOf believes the bytes of a picture or a PDF, and otherwise the name.
 func mediaTypeOf(name string, data []byte) string {
-	sniffed, _, _ := strings.Cut(http.DetectContentType(data), ";")
+	sniffed := picture.Sniff(data)
 	if strings.HasPrefix(sniffed, "image/") || sniffed == "application/pdf" {
 		return sniffed
 	}

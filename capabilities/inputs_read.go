@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -19,7 +20,7 @@ import (
 
 // InputsArguments give a run's inputs.
 type InputsArguments struct {
-	Inputs     json.RawMessage `json:"inputs,omitempty" type:"object" doc:"Values by input name. A file is a workspace path or a URL; a list of flat structures may be a .csv path. {from_file: path} is a file's text or data, and {from_run: run_id, path?} another run's output."`
+	Inputs     json.RawMessage `json:"inputs,omitempty" type:"object" doc:"Values by input name. A file is a workspace path or a URL, a list of files may be a pattern, and a list of flat structures a .csv path. {from_file: path} is a file's text or data, and {from_run: run_id, path?} another run's output."`
 	InputsPath *string         `json:"inputs_path,omitempty" doc:"A .json or .toml file in the workspace, in place of inputs."`
 	// Overrides replace members of either, for a terminal's flags.
 	Overrides []Override `json:"-"`
@@ -53,6 +54,11 @@ type givenInputs struct {
 }
 
 func (g givenInputs) isEmpty() bool { return len(keysOf(g.values))+len(g.overrides) == 0 }
+
+// overridden reports whether a person typed the input, in place of what their file gives.
+func (g givenInputs) overridden(input string) bool {
+	return slices.ContainsFunc(g.overrides, func(o Override) bool { return o.Name == input })
+}
 
 // readInputs reads and scans inputs, before any part of the call leaves the machine.
 func (w *Workshop) readInputs(ctx context.Context, a InputsArguments) (givenInputs, error) {

@@ -142,6 +142,8 @@ func (p *preparer) resolve(ctx context.Context, node spec.Node, input string, va
 		return envelope(memberOf(value, "concept").Str, rows), err
 	case tablePath(node, value) != "":
 		return p.fileValue(ctx, node, input, tablePath(node, value))
+	case isFile(element(node)) && p.given.tree == nil && mayNameSeveral(value.Str):
+		return p.matchingFiles(ctx, node, input, value.Str)
 	case node.Kind == spec.NodeList && node.Item != nil && value.IsArray():
 		return mapItems(value, func(_ int, item gjson.Result) (string, error) { return p.resolve(ctx, *node.Item, input, item) })
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -119,7 +118,7 @@ func fetchPicture(ctx context.Context, runner spec.Runner, file spec.ResolvedFil
 }
 
 func sniff(data []byte) string {
-	mediaType, _, _ := strings.Cut(http.DetectContentType(data), ";")
+	mediaType := picture.Sniff(data)
 	if (mediaType == "text/xml" || mediaType == "text/plain") && strings.Contains(string(data[:min(len(data), 1024)]), "<svg") {
 		return "image/svg+xml"
 	}

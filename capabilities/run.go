@@ -19,11 +19,11 @@ type RunRequest struct {
 	PipeRef  *string `json:"pipe_ref,omitempty" doc:"The pipe to run, as pipe_code or domain.pipe_code; default the entry pipe."`
 	PipeCode *string `json:"pipe_code,omitempty" doc:"The same as pipe_ref."`
 	InputsArguments
-	Each        json.RawMessage `json:"each,omitempty" type:"object" doc:"Run once per file or row, under one run id: {doc: 'invoices/*.pdf'}, a folder, or a .csv or .jsonl file. A failed item stops no other. inputs go to all."`
+	Each        json.RawMessage `json:"each,omitempty" type:"object" doc:"Run once per file or row, under one run id: {doc: 'invoices/*.pdf'}, a folder, a .csv or .jsonl file, or a list of values. A failed item stops no other. inputs go to all."`
 	WaitSeconds *float64        `json:"wait_seconds,omitempty" min:"0" doc:"Wait up to this long, at most 240, and return the output if the run ends. Default 0, or 30 for a dry run."`
 	DryRun      bool            `json:"dry_run,omitempty" doc:"Try the method for free, with sample values in place of models and code. Needs no inputs."`
 	Model       *string         `json:"model,omitempty" doc:"Use this language model for every step."`
-	ReuseRunID  *string         `json:"reuse_run_id,omitempty" doc:"An earlier run, even a failed one, whose unchanged model calls are reused and not paid for again."`
+	ReuseRunID  *string         `json:"reuse_run_id,omitempty" doc:"An earlier run, even a failed one, whose unchanged model calls are not paid for again. Give the inputs too."`
 	MaxCalls    *int            `json:"max_calls,omitempty" min:"1" doc:"Stop at this many model calls; default 1000."`
 	MaxCostUSD  *float64        `json:"max_cost_usd,omitempty" min:"0.000001" doc:"Stop before spending more than this; default 5."`
 }

@@ -178,7 +178,7 @@ func (w *Workshop) reportRun(run *spec.Run, progress *spec.Progress, outcome *Ou
 			outcome.NextStep = ellipsis(run.Error.NextStep.Detail, 400) + " "
 		}
 		if w.runner == spec.Local && !strings.Contains(outcome.NextStep, "reuse_run_id") {
-			outcome.NextStep += "Its finished model calls are kept: pass its id as reuse_run_id to mthds_run to go on from them. " +
+			outcome.NextStep += "Its finished model calls are kept: to go on from them, call mthds_run with the same inputs and its id as reuse_run_id. " +
 				"mthds_run_results with step shows a step's prompt and reply."
 		}
 		outcome.NextStep = strings.TrimSpace(outcome.NextStep)

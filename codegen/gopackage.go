@@ -14,7 +14,7 @@ import (
 
 // goSupport is copied into every generated package, so that it imports the standard library only.
 //
-//go:embed internal/goclient/client.go internal/goclient/wire.go
+//go:embed internal/goclient/client.go internal/goclient/files.go internal/goclient/wire.go
 var goSupport embed.FS
 
 // goPackage writes the types, a function that runs the entry pipe, and the code that both stand on.
@@ -33,7 +33,7 @@ func goPackage(types *typeSet, req Request) ([]spec.GeneratedFile, error) {
 		if err := g.entryFunction(file, req.Description.Pipes[entry], req.Method); err != nil {
 			return nil, err
 		}
-		support = append(support, "client.go")
+		support = append(support, "client.go", "files.go")
 	}
 	var source strings.Builder
 	if err := file.Render(&source); err != nil {
@@ -66,7 +66,7 @@ func goPackageName(hint string) string {
 // entryFunction declares the pipe's inputs as a struct, and a method of Client that runs it.
 func (g *goTypes) entryFunction(file *jen.File, pipe spec.Pipe, method spec.Method) error {
 	_, code := splitRef(pipe.Ref)
-	function := newScope("BaseURL", "APIKey", "HTTPClient", "MethodID").claim(goName(code))
+	function := newScope("BaseURL", "APIKey", "HTTPClient", "MethodID", "Ask", "Upload", "UploadFile", "Download").claim(goName(code))
 	inputsType := g.scope.claim(function + "Inputs")
 
 	fieldNames := newScope()

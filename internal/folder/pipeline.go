@@ -116,6 +116,9 @@ func optionKeys() []string {
 
 // only returns a mapping. A key that is near a known one is a mistake; any other is taken for the author's own note.
 func (p *pipeline) only(node *yamlfile.Node, keys ...string) *yamlfile.Node {
+	if !node.IsMapping() {
+		return node.Only(keys...)
+	}
 	allowed := slices.Clone(keys)
 	for _, entry := range node.Entries() {
 		if key := entry.Key.Text(); !slices.Contains(keys, key) && nearest.Name(key, keys) == "" {

@@ -2,31 +2,20 @@ package picture
 
 import (
 	"bytes"
-	"encoding/binary"
 	"image"
 )
 
 // upright is the Exif orientation of an image that needs no turning. The others go up to 8.
 const upright = 1
 
-// orientation returns how a camera has said that its JPEG is to be turned.
+// orientation returns how a camera or a scanner has said that its JPEG or TIFF is to be turned.
 func orientation(data []byte) int {
-	const orientationTag, entrySize = 0x0112, 12
-	_, tiff, found := bytes.Cut(data[:min(len(data), 1<<16)], []byte("Exif\x00\x00"))
-	if !found || len(tiff) < 8 || !bytes.HasPrefix(data, []byte("\xff\xd8")) {
-		return upright
+	const orientationTag = 0x0112
+	if bytes.HasPrefix(data, []byte("\xff\xd8")) {
+		_, data, _ = bytes.Cut(data[:min(len(data), 1<<16)], []byte("Exif\x00\x00"))
 	}
-	var order binary.ByteOrder = binary.BigEndian
-	if tiff[0] == 'I' {
-		order = binary.LittleEndian
-	}
-	start := int64(order.Uint32(tiff[4:]))
-	if start+2 > int64(len(tiff)) {
-		return upright
-	}
-	entries := tiff[start+2:]
-	for count := order.Uint16(tiff[start:]); count > 0 && len(entries) >= entrySize; count, entries = count-1, entries[entrySize:] {
-		if value := int(order.Uint16(entries[8:])); order.Uint16(entries) == orientationTag && value >= upright && value <= 8 {
+	if isTIFF(data) {
+		if value := firstDirectory(data).tag(orientationTag); value > upright && value <= 8 {
 			return value
 		}
 	}

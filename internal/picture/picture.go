@@ -3,15 +3,17 @@ package picture
 
 import (
 	"bytes"
+	"errors"
 	"image"
 	"image/color"
 	_ "image/gif" // one of the formats that are read
 	"image/jpeg"
 	"image/png"
-	"slices"
 	"sync"
 
+	_ "golang.org/x/image/bmp" // likewise
 	"golang.org/x/image/draw"
+	"golang.org/x/image/tiff"
 	_ "golang.org/x/image/webp" // likewise
 
 	"github.com/pipelain/pipelain-mcp/internal/document"
@@ -29,7 +31,7 @@ const (
 // A Picture is an image file.
 type Picture struct {
 	Data []byte
-	// Format is "png", "jpeg", "gif" or "webp".
+	// Format is "png", "jpeg", "gif" or "webp", which every model takes, or else "tiff" or "bmp".
 	Format        string
 	Width, Height int
 }
@@ -43,8 +45,8 @@ var decoding sync.Mutex
 // Read reads only the header of an image file.
 func Read(data []byte) (*Picture, error) {
 	config, format, err := image.DecodeConfig(bytes.NewReader(data))
-	if err != nil || config.Width < 1 || config.Height < 1 || !slices.Contains([]string{"png", "jpeg", "gif", "webp"}, format) {
-		return nil, document.Errorf(document.ErrUnsupported, "is not a PNG, JPEG, GIF or WebP image that can be read").Next("Save it as PNG or JPEG.")
+	if err != nil || config.Width < 1 || config.Height < 1 {
+		return nil, unreadable()
 	}
 	limit := int64(maxPixels)
 	if config.ColorModel == color.RGBA64Model || config.ColorModel == color.NRGBA64Model {
@@ -56,7 +58,11 @@ func Read(data []byte) (*Picture, error) {
 	return &Picture{Data: data, Format: format, Width: config.Width, Height: config.Height}, nil
 }
 
-// Fit returns p itself if it is upright, light and at most side pixels each way. Otherwise it is [Picture.Redraw].
+func unreadable() error {
+	return document.Errorf(document.ErrUnsupported, "is not a PNG, JPEG, GIF, WebP, TIFF or BMP image of a kind that can be read").Next("Save it as PNG, JPEG or PDF.")
+}
+
+// Fit returns p itself if every model takes its format, and it is upright, light and at most side pixels each way. Otherwise it is [Picture.Redraw].
 func (p *Picture) Fit(side int) (*Picture, error) {
 	if p.fits(side, maxBytes) {
 		return p, nil
@@ -85,14 +91,16 @@ func (p *Picture) Whole(side, limit int) (*Picture, error) {
 }
 
 func (p *Picture) fits(side, limit int) bool {
-	return max(p.Width, p.Height) <= side && len(p.Data) <= limit && orientation(p.Data) == upright
+	return p.Format != "tiff" && p.Format != "bmp" && max(p.Width, p.Height) <= side && len(p.Data) <= limit && orientation(p.Data) == upright
 }
 
 func (p *Picture) decoded(use func(image.Image) (*Picture, error)) (*Picture, error) {
 	decoding.Lock()
 	defer decoding.Unlock()
 	source, _, err := image.Decode(bytes.NewReader(p.Data))
-	if err != nil {
+	if _, ok := errors.AsType[tiff.UnsupportedError](err); ok {
+		return nil, unreadable()
+	} else if err != nil {
 		return nil, document.Errorf(document.ErrDamaged, "is a damaged image (%v)", err).Next("Save or download it again.")
 	}
 	return use(source)

@@ -40,6 +40,10 @@ type Node struct {
 	weight  int
 	// guessed holds the keys that were suggested for unknown ones.
 	guessed []string
+	// keys are those that it may have, once [Node.Only] has said.
+	keys []string
+	// mistyped means that its kind has been reported as wrong.
+	mistyped bool
 }
 
 // An Entry is a key with its value, which is nil if nothing follows the key.
@@ -83,20 +87,27 @@ func (n *Node) is(want kind) bool {
 	if n == nil {
 		return false
 	}
-	if n.kind != want {
-		fault := n.Faultf("The value of %s must be %s, not %s.", n.name, want, n.kind)
-		switch want {
-		case list:
-			fault.Message += ` Write [a, b], or each item on a line that starts with "- ".`
-		case scalar:
-			fault.Message += ` Put quotes around text that holds ": " or starts with { or [.`
+	if n.kind != want && !n.mistyped {
+		n.mistyped = true
+		advice := ""
+		switch {
+		case want == list:
+			advice = ` Write [a, b], or each item on a line that starts with "- ".`
+		case want == scalar:
+			advice = ` Put quotes around text that holds ": " or starts with { or [.`
+		case len(n.keys) > 0:
+			advice = " Its keys are " + strings.Join(n.keys, ", ") + "."
 		}
+		n.Faultf("The value of %s must be %s, not %s.%s", n.name, want, n.kind, advice)
 	}
 	return n.kind == want
 }
 
 // Only returns the value if it is a mapping, and reports each of its keys that is not listed.
 func (n *Node) Only(keys ...string) *Node {
+	if n != nil {
+		n.keys = keys
+	}
 	if !n.is(mapping) {
 		return nil
 	}

@@ -19,7 +19,7 @@ import (
 
 // A Client runs the method over the run API. Its zero value is ready to use.
 type Client struct {
-	// BaseURL is the server's origin. If empty, PIPELEX_BASE_URL or the hosted service is used.
+	// BaseURL is the server's origin. If empty, it is PIPELEX_BASE_URL or, given a key, the hosted service.
 	BaseURL string
 	// APIKey is sent as a bearer token. If it and BaseURL are both empty, PIPELEX_API_KEY is used.
 	APIKey string
@@ -27,6 +27,9 @@ type Client struct {
 	HTTPClient *http.Client
 	// MethodID, such as "mt_x" or "mt_x@3", runs a saved method in place of the one that this package was generated from.
 	MethodID string
+	// Ask puts a run's question to a person, and returns their answer. Without it,
+	// a call waits until the question is answered in some other way.
+	Ask func(ctx context.Context, question string) (string, error)
 }
 
 // A RunError is the server's reason for refusing or failing a run.
@@ -142,12 +145,40 @@ func (c *Client) run(ctx context.Context, request []byte) (json.RawMessage, erro
 		if !errors.As(err, &refusal) || !refusal.meansWait() {
 			return nil, fmt.Errorf("run %s: %w", started.ID, err)
 		}
+		if c.Ask != nil && refusal.Code == "run.not_finished" {
+			if err := c.answer(ctx, started.ID); err != nil {
+				return nil, fmt.Errorf("run %s goes on: %w", started.ID, err)
+			}
+		}
 		select {
 		case <-ctx.Done():
 			return nil, fmt.Errorf("run %s goes on: %w", started.ID, ctx.Err())
 		case <-time.After(max(pause, refusal.retryAfter)):
 		}
 	}
+}
+
+// answer has the person answer the run's question, if it has one.
+func (c *Client) answer(ctx context.Context, runID string) error {
+	var status struct {
+		Question *struct {
+			ID   string `json:"question_id"`
+			Text string `json:"text"`
+		} `json:"question"`
+	}
+	route := "runs/" + url.PathEscape(runID)
+	err := c.call(ctx, http.MethodGet, route+"/status", nil, &status)
+	var refusal *RunError
+	if errors.As(err, &refusal) && refusal.meansWait() {
+		return nil
+	} else if err != nil || status.Question == nil {
+		return err
+	}
+	answer, err := c.Ask(ctx, status.Question.Text)
+	if err != nil {
+		return err
+	}
+	return c.post(ctx, route+"/answers", map[string]string{"question_id": status.Question.ID, "answer": answer}, &status)
 }
 
 func (e *RunError) meansWait() bool {
@@ -171,11 +202,23 @@ func (c *Client) execute(ctx context.Context, request []byte) (json.RawMessage, 
 	return execution.Output.Memory.Root[execution.Name].Content, err
 }
 
+func (c *Client) post(ctx context.Context, route string, members map[string]string, answer any) error {
+	body, err := json.Marshal(members)
+	if err != nil {
+		return err
+	}
+	return c.call(ctx, http.MethodPost, route, body, answer)
+}
+
 func (c *Client) call(ctx context.Context, method, route string, body []byte, answer any) error {
 	origin, key := c.BaseURL, c.APIKey
 	if origin == "" {
-		origin, key = cmp.Or(os.Getenv("PIPELEX_BASE_URL"), "https://api.pipelex.com"), cmp.Or(key, os.Getenv("PIPELEX_API_KEY"))
+		origin, key = os.Getenv("PIPELEX_BASE_URL"), cmp.Or(key, os.Getenv("PIPELEX_API_KEY"))
 	}
+	if origin == "" && key == "" {
+		return errors.New("no server is set: start `pipelain-mcp serve` and set PIPELEX_BASE_URL to its address, or set PIPELEX_API_KEY for the hosted service")
+	}
+	origin = cmp.Or(origin, "https://api.pipelex.com")
 	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(origin, "/")+"/v1/"+route, bytes.NewReader(body))
 	if err != nil {
 		return err

@@ -107,3 +107,19 @@ func TestAFailedRunGivesItsCause(t *testing.T) {
 	_, err := runPipe[loan](t.Context(), &Client{BaseURL: server.URL, MethodID: "mt_1"}, "", "library.renew", nil)
 	assert.EqualError(t, err, "run r1: pipe.condition_refused: No.")
 }
+
+func TestWithNoServerAndNoKeyNothingIsSent(t *testing.T) {
+	t.Setenv("PIPELEX_BASE_URL", "")
+	t.Setenv("PIPELEX_API_KEY", "")
+	client := Client{HTTPClient: &http.Client{Transport: http.NewFileTransport(http.Dir(t.TempDir()))}}
+	_, err := client.Upload(t.Context(), "a.txt", []byte("private"))
+	assert.ErrorContains(t, err, "no server is set")
+}
+
+func TestAServerThatStoresNoFilesGetsThemInline(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	url, err := (&Client{BaseURL: server.URL}).Upload(t.Context(), "a.pdf", []byte("%PDF-"))
+	require.NoError(t, err)
+	assert.Equal(t, "data:application/pdf;base64,JVBERi0=", url)
+}

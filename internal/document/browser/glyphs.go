@@ -46,7 +46,7 @@ func checkGlyphs(pdf []byte) error {
 
 func noFont(what string) error {
 	return document.Errorf(document.ErrUnsupported, "would show empty boxes, since no font on this machine has %s", what).
-		Next("Install a font for that script, such as Noto Sans CJK or Noto Color Emoji, or keep it out of the text.")
+		Next("Install a font for that script, such as Noto Sans CJK or Noto Color Emoji, or keep it out of the text. A docx needs no font here.")
 }
 
 func fromHex(digits string) string {

@@ -45,17 +45,23 @@ func (w *writer) face(style document.Style) *face {
 	return w.faces[name]
 }
 
-// advance returns a character's width at a size of one point. One that the face lacks fails the document.
+func (f *face) has(r rune) bool {
+	glyph, err := f.font.GlyphIndex(nil, r)
+	return err == nil && glyph != 0
+}
+
+// advance returns a character's width at a size of one point. One that the face lacks, and none lends, fails the document.
 func (w *writer) advance(f *face, r rune) float64 {
-	const size = 1000
 	width, known := f.advances[r]
 	if !known {
-		glyph, err := f.font.GlyphIndex(nil, r)
-		if err != nil || glyph == 0 {
+		if glyph, err := f.font.GlyphIndex(nil, r); err == nil && glyph != 0 {
+			advance, _ := f.font.GlyphAdvance(nil, glyph, fixed.I(em), font.HintingNone)
+			width = float64(advance.Round()) / em
+		} else if borrowed := w.lender.find(r); borrowed != nil {
+			width = borrowed.width
+		} else {
 			w.pdf.SetError(&GlyphError{r})
 		}
-		advance, _ := f.font.GlyphAdvance(nil, glyph, fixed.I(size), font.HintingNone)
-		width = float64(advance.Round()) / size
 		f.advances[r] = width
 	}
 	return width

@@ -3,6 +3,7 @@ package pdfwrite
 import (
 	"math"
 	"strings"
+	"unicode"
 
 	"github.com/pipelain/pipelain-mcp/internal/document"
 )
@@ -59,7 +60,7 @@ func (l look) of(style document.Style) look {
 func (w *writer) letters(text document.Paragraph, l look) (letters []letter) {
 	for i, span := range text {
 		f, size := w.face(span.Style), l.of(span.Style).size
-		for _, r := range printable(span.Text) {
+		for _, r := range w.lender.spell(printable(span.Text), f) {
 			next := letter{r: r, span: i}
 			if r != '\n' {
 				next.width = size * w.advance(f, r)
@@ -70,7 +71,12 @@ func (w *writer) letters(text document.Paragraph, l look) (letters []letter) {
 	return letters
 }
 
-// wrap breaks text into at least one line: after a space or, in a word that is longer than a line, anywhere.
+// endsWord reports whether a line may end after a letter of a script that has no spaces.
+func endsWord(letters []letter, i int) bool {
+	return letters[i].r > unicode.MaxLatin1 && unicode.In(letters[i].r, unicode.Han, unicode.Hiragana, unicode.Katakana) && (i+1 == len(letters) || !unicode.IsPunct(letters[i+1].r))
+}
+
+// wrap breaks text into at least one line: after a word or, in a word that is longer than a line, anywhere.
 func (w *writer) wrap(text document.Paragraph, l look, width float64) (lines []line) {
 	letters := w.letters(text, l)
 	start, afterSpace, filled := 0, 0, 0.0
@@ -90,6 +96,8 @@ func (w *writer) wrap(text document.Paragraph, l look, width float64) (lines []l
 			}
 			end(i, i)
 			i--
+		case endsWord(letters, i):
+			afterSpace = i + 1
 		}
 	}
 	if start < len(letters) || len(lines) == 0 {
@@ -119,7 +127,8 @@ func join(letters []letter, text document.Paragraph, l look) (joined line) {
 // extent returns the widths of the longest word and of the longest line.
 func (w *writer) extent(text document.Paragraph, l look) (word, whole float64) {
 	inWord, inLine := 0.0, 0.0
-	for _, next := range w.letters(text, l) {
+	letters := w.letters(text, l)
+	for i, next := range letters {
 		inWord, inLine = inWord+next.width, inLine+next.width
 		switch next.r {
 		case '\n':
@@ -128,6 +137,9 @@ func (w *writer) extent(text document.Paragraph, l look) (word, whole float64) {
 			inWord = 0
 		}
 		word, whole = math.Max(word, inWord), math.Max(whole, inLine)
+		if endsWord(letters, i) {
+			inWord = 0
+		}
 	}
 	return word, whole
 }
@@ -142,7 +154,7 @@ func (w *writer) draw(l line, x, y, height float64) {
 		w.pdf.SetFont(w.face(p.Style).name, "", p.size)
 		w.pdf.SetFillColor(p.color.r, p.color.g, p.color.b)
 		w.pdf.SetTextColor(p.color.r, p.color.g, p.color.b)
-		w.pdf.Text(x, baseline, p.Text)
+		w.text(p, x, baseline)
 		if p.Struck {
 			w.fill(x, baseline-0.3*p.size, p.width, 0.6, p.color)
 		}

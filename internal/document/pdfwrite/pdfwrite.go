@@ -45,8 +45,9 @@ func (e *GlyphError) Error() string {
 }
 
 type writer struct {
-	pdf   *fpdf.Fpdf
-	faces map[string]*face
+	pdf    *fpdf.Fpdf
+	faces  map[string]*face
+	lender *lender
 	// y is how far down the page is filled, and gap is the space that is due before what comes next.
 	y, gap float64
 	// left is where text starts, and spacing is the gap between blocks there.
@@ -64,7 +65,17 @@ type marker struct {
 }
 
 // Write returns the PDF, which is the same each time for the same blocks. The title goes in its properties and footer.
-func Write(title string, blocks []document.Block) ([]byte, error) {
+func Write(title string, blocks []document.Block) ([]byte, error) { return write(title, blocks, nil) }
+
+// WriteBorrowing is [Write] that takes the characters which the built-in fonts lack from the fonts in
+// folders, if they need no shaping. A symbol that none has, such as an emoji, is given by its name.
+func WriteBorrowing(title string, blocks []document.Block, folders []string) ([]byte, error) {
+	lender := newLender(folders)
+	defer lender.close()
+	return write(title, blocks, lender)
+}
+
+func write(title string, blocks []document.Block, lender *lender) ([]byte, error) {
 	pdf := fpdf.New("P", "pt", "A4", "")
 	pdf.SetAutoPageBreak(false, 0)
 	pdf.SetCatalogSort(true)
@@ -73,7 +84,7 @@ func Write(title string, blocks []document.Block) ([]byte, error) {
 	undated := time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 	pdf.SetCreationDate(undated)
 	pdf.SetModificationDate(undated)
-	w := &writer{pdf: pdf, faces: map[string]*face{}, left: margin, spacing: blockGap}
+	w := &writer{pdf: pdf, faces: map[string]*face{}, lender: lender, left: margin, spacing: blockGap}
 	w.newPage()
 	w.blocks(blocks)
 	w.footers(title)

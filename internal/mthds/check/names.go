@@ -140,6 +140,10 @@ func successors(retired string) words {
 		return "template"
 	case "default":
 		return "default_value"
+	case "enum":
+		return "choices"
+	case "items":
+		return "item_type"
 	case "PipeOcr", "PipeOCR":
 		return "PipeExtract"
 	case "PipeJinja2", "PipeTemplate":

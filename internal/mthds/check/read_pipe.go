@@ -195,7 +195,9 @@ func (p *pass) readSpec(node *syntax.Node) (ir.Spec, *Diagnostic) {
 		read = ir.Many(concept)
 	case hasBrackets && (err != nil || count == 0 || !strings.HasSuffix(brackets, "]")), concept == nil && !isConceptRef(ref):
 		d := p.violation(node, `%q is not a valid type: write a concept, then [] or a count such as [3] for a list, or "?" if it may be absent, with no spaces.`, node.Text)
-		if unresolved != nil {
+		if item := strings.TrimSuffix(brackets, "]"); (ref == "" || strings.EqualFold(ref, "list")) && isConceptRef(item) {
+			d.suggest(item + "[]")
+		} else if unresolved != nil {
 			d.suggest(unresolved.Suggestions...)
 		}
 		return ir.One(nil), d

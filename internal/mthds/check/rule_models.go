@@ -70,6 +70,9 @@ func (p *pass) readSettings(m *ir.Model, node *syntax.Node, category spec.ModelC
 		m.IncludeImages, m.IncludeInlineCitations = p.flag(t.get("include_images")), p.flag(t.get("include_inline_citations"))
 		m.MaxResults = p.integer(t.get("max_results"), 1)
 	}
+	if category == spec.CategoryLLM {
+		return t.need("model", `"@default-general"`)
+	}
 	return t.need("model", `"..."`)
 }
 

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -60,12 +61,12 @@ func (t *table) refuse(member *syntax.Node, all, free []string) {
 	near := t.p.near(member.Key, func() []string { return free })
 	switch {
 	case d.Successor != "":
-		d.Detail, near = d.Detail+": it is written "+d.Successor+" today.", []string{d.Successor}
+		d.Detail, near = d.Detail+": write "+d.Successor+" in its place.", []string{d.Successor}
 		d.Suggestions = near
 	case topKeys.has(member.Key) && !member.File.Root.Has(member.Key):
 		d.Detail, near = d.Detail+": "+moveToTop, nil
-	case retiredKeyAdvice(member.Key) != "":
-		d.Detail, near = d.Detail+": "+retiredKeyAdvice(member.Key), nil
+	case keyAdvice(member.Key, all) != "":
+		d.Detail, near = d.Detail+": "+keyAdvice(member.Key, all), nil
 	case len(near) > 0:
 		d.Detail += "."
 		d.suggest(near...)
@@ -82,8 +83,17 @@ func (t *table) refuse(member *syntax.Node, all, free []string) {
 	t.meant[near[0]] = member
 }
 
-func retiredKeyAdvice(key string) string {
+// keyAdvice is for a key whose meaning is written elsewhere than in a table with the allowed keys.
+func keyAdvice(key string, allowed []string) string {
 	switch key {
+	case "temperature", "max_tokens":
+		if slices.Contains(allowed, "system_prompt") && slices.Contains(allowed, "model") {
+			return `it is a setting of the model, as in model = { model = "@default-general", temperature = 0.2, max_tokens = 2000 }.`
+		}
+	case "input", "inputs", "args", "with":
+		if slices.Contains(allowed, "batch_over") {
+			return `its pipe takes values by name, so remove it. To rename one, put the step { from = "old", result = "new" } before it.`
+		}
 	case "combined_output":
 		return "make its value the pipe's output, and remove it."
 	case "nb_output", "multiple_output":
@@ -203,11 +213,19 @@ func (p *pass) choice(node *syntax.Node, allowed words) string {
 }
 
 func (p *pass) suggestAmong(d *Diagnostic, wrong string, allowed words) {
-	if d.Successor = successor(wrong, allowed); d.Successor != "" {
+	if d.Successor = cmp.Or(successor(wrong, allowed), inLowerCase(wrong, allowed)); d.Successor != "" {
 		d.suggest(d.Successor)
 	} else {
 		d.suggest(p.near(wrong, allowed.list)...)
 	}
+}
+
+// inLowerCase returns wrong in lower case if that is allowed, or "".
+func inLowerCase(wrong string, allowed words) string {
+	if lower := strings.ToLower(wrong); allowed.has(lower) {
+		return lower
+	}
+	return ""
 }
 
 // flag reads a boolean. Like the reference, it takes the usual words for one, and 0 and 1.

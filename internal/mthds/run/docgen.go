@@ -33,14 +33,14 @@ func (o docGenOperator) prepare(_ context.Context, host kind.Host, _ ir.Spec) er
 		return o.checkWordTemplate()
 	case o.Template != nil && !host.DryRun():
 		if _, err := browser.Find(); err != nil {
-			return noBrowser("An HTML template is printed by a browser")
+			return noBrowser()
 		}
 	}
 	return needModel(host, spec.CategoryDocGen, o.Model)
 }
 
-func noBrowser(why string) error {
-	return spec.Problemf(spec.RuntimeUnsupported, "%s, and %v.", why, browser.ErrNotFound).Next("Install Chrome or Chromium, or %s", useHosted)
+func noBrowser() error {
+	return spec.Problemf(spec.RuntimeUnsupported, "An HTML template is printed by a browser, and %v.", browser.ErrNotFound).Next("Install Chrome or Chromium, or %s", useHosted)
 }
 
 func (docGenOperator) leastCalls(ir.Spec) int { return 0 }
@@ -111,7 +111,7 @@ func (o docGenOperator) write(ctx context.Context, c *call) ([]byte, error) {
 			return nil, err
 		}
 		page := browser.Page{HTML: markup, Path: cmp.Or(o.TemplateFile, o.bundlePath()), Asset: o.asset, Images: figures.find}
-		pdf, err := printPage(ctx, c, page, "An HTML template is printed by a browser")
+		pdf, err := printPage(ctx, c, page)
 		return pdf, cmp.Or(figures.err, err)
 	}
 	title, blocks, err := layOut(c.pipe, c.vars, figures.find)
@@ -122,19 +122,37 @@ func (o docGenOperator) write(ctx context.Context, c *call) ([]byte, error) {
 		return docx.Write(blocks)
 	}
 	pdf, err := pdfwrite.Write(title, blocks)
-	if lacking, ok := errors.AsType[*pdfwrite.GlyphError](err); ok {
-		return printPage(ctx, c, browser.Page{HTML: document.ToHTML(title, blocks)}, "A browser must print it, since "+lacking.Error())
+	if _, lacking := errors.AsType[*pdfwrite.GlyphError](err); lacking {
+		return printInOtherFonts(ctx, c, title, blocks)
 	}
 	return pdf, err
 }
 
-func printPage(ctx context.Context, c *call, page browser.Page, why string) ([]byte, error) {
+// printInOtherFonts prefers a browser, which sets every script and has emoji in colour.
+func printInOtherFonts(ctx context.Context, c *call, title string, blocks []document.Block) ([]byte, error) {
+	pdf, unprinted := printPage(ctx, c, browser.Page{HTML: document.ToHTML(title, blocks)})
+	if unprinted == nil || ctx.Err() != nil {
+		return pdf, unprinted
+	}
+	pdf, err := pdfwrite.WriteBorrowing(title, blocks, pdfwrite.FontFolders())
+	lacking, ok := errors.AsType[*pdfwrite.GlyphError](err)
+	if !ok {
+		return pdf, err
+	}
+	if _, err := browser.Find(); err == nil {
+		return nil, unprinted
+	}
+	return nil, document.Errorf(document.ErrUnsupported, "cannot be printed, since %v and %v", lacking, browser.ErrNotFound).
+		Next("Install a font for that script, such as Noto Sans CJK, and for a script that joins its letters or runs right to left, Chrome or Chromium too. Or write a docx, which needs neither.")
+}
+
+func printPage(ctx context.Context, c *call, page browser.Page) ([]byte, error) {
 	if c.host.DryRun() {
 		return pdfwrite.Write("", []document.Block{document.Plain("DRY RUN: a real run prints this document with a browser.")})
 	}
 	chrome, err := browser.Find()
 	if err != nil {
-		return nil, noBrowser(why)
+		return nil, noBrowser()
 	}
 	pdf, err := chrome.Print(ctx, page)
 	if _, ofPage := errors.AsType[*document.Error](err); err != nil && !ofPage {

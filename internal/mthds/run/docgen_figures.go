@@ -67,6 +67,9 @@ func (f *figures) find(address string) (document.Figure, bool) {
 		return document.Figure{}, false
 	}
 	image, err := picture.Read(file.Data)
+	if count, _, _ := picture.Pages(file.Data); count > 1 {
+		err = document.Errorf(document.ErrUnsupported, "has %d pages, and a figure shows one", count).Next("Save the page that is wanted as PNG or JPEG.")
+	}
 	if err == nil {
 		image, err = image.Redraw(figureSide)
 	}

@@ -73,13 +73,27 @@ func (s source) problem(err error) error {
 
 func (s source) isPDF() bool { return pdfread.Is(s.Data) }
 
-// image returns the file, no larger than a model takes.
-func (s source) image() (*picture.Picture, error) {
-	image, err := picture.Read(s.Data)
+// images returns the file's pages, each no larger than a model takes. First admit may refuse their number.
+func (s source) images(admit func(count int) error) (images []*picture.Picture, _ error) {
+	count, pages, err := picture.Pages(s.Data)
 	if err != nil {
 		return nil, err
+	} else if err := admit(count); err != nil {
+		return nil, err
 	}
-	return image.Fit(visionSide)
+	size := 0
+	for page, err := range pages {
+		if err == nil {
+			page, err = page.Fit(visionSide)
+		}
+		if err != nil {
+			return nil, err
+		} else if size += len(page.Data); size > maxStoredBytes {
+			return nil, document.Errorf(document.ErrTooLarge, "gives more than %d GiB of images", maxStoredBytes>>30).Next("Split the file.")
+		}
+		images = append(images, page)
+	}
+	return images, nil
 }
 
 // text returns the text of a file that is neither a PDF nor an image and, for a web page, its markup.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/pipelain/pipelain-mcp/internal/deck"
 	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
@@ -150,19 +152,30 @@ func (e *extraction) pages(ctx context.Context) ([]*page, error) {
 	case textLayerOnly(e.route):
 		return nil, textLayerRefusal(e.file.String() + " is an image, which has no text layer")
 	}
-	image, err := e.file.image()
+	return e.scans(ctx)
+}
+
+// scans has the vision model read each page of an image file.
+func (e *extraction) scans(ctx context.Context) ([]*page, error) {
+	images, err := e.file.images(e.call.host.ExpectCalls)
 	if err != nil {
 		return nil, err
 	}
-	text, err := e.look(ctx, transcribePrompt, image)
-	if err != nil {
-		return nil, e.unread("is an image", err)
+	pages := make([]*page, len(images))
+	looking, going := errgroup.WithContext(ctx)
+	looking.SetLimit(maxLooking)
+	for i := 0; i < len(images) && err == nil && going.Err() == nil; i++ {
+		if pages[i] = newPage(""); e.PageViews {
+			pages[i].View, err = e.store(ctx, fmt.Sprintf("page-%d", i+1), images[i])
+		}
+		looking.Go(func() (err error) {
+			if pages[i].Content.Text.Text, err = e.look(ctx, transcribePrompt, images[i]); err != nil {
+				return e.unread("is an image", err)
+			}
+			return nil
+		})
 	}
-	only := newPage(text)
-	if e.PageViews {
-		only.View, err = e.store(ctx, "page-1", image)
-	}
-	return []*page{only}, err
+	return pages, cmp.Or(looking.Wait(), err, ctx.Err())
 }
 
 // imageLimits returns how many images to keep from a page, and the least side of one.

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"mime"
-	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/value"
+	"github.com/pipelain/pipelain-mcp/internal/picture"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -35,11 +35,11 @@ func readFile(ctx context.Context, host kind.Host, url string) (*kind.File, erro
 	}
 	file := *read
 	claimed, parameters, _ := mime.ParseMediaType(file.MediaType)
-	sniffed, _, _ := strings.Cut(http.DetectContentType(file.Data), ";")
+	sniffed := picture.Sniff(file.Data)
 	file.MediaType, file.Charset = sniffed, parameters["charset"]
 	// Text, archives and unknown bytes may be many things, but not one of those that sniffing would know.
 	vague := strings.HasPrefix(sniffed, "text/") || sniffed == "application/zip" || sniffed == "application/octet-stream"
-	if vague && !slices.Contains([]string{"", "application/octet-stream", "image/png", "image/jpeg", "image/gif", "image/webp"}, claimed) {
+	if vague && !slices.Contains([]string{"", "application/octet-stream", "image/png", "image/jpeg", "image/gif", "image/webp", "image/tiff", "image/bmp"}, claimed) {
 		file.MediaType = claimed
 	}
 	return &file, nil
@@ -75,7 +75,7 @@ func isImage(file *kind.File) bool { return strings.HasPrefix(file.MediaType, "i
 
 func notAnImage(file *kind.File) error {
 	return spec.Problemf(spec.InputFileTypeUnsupported, "%s is not an image: it holds %s.", cmp.Or(file.Name, "The file"), file.MediaType).
-		With("file_type", file.MediaType).Next("Give a PNG, JPEG, GIF or WebP file, or declare the input as a Document.")
+		With("file_type", file.MediaType).Next("Give a PNG, JPEG, GIF, WebP, TIFF or BMP file, or declare the input as a Document.")
 }
 
 // attach reads the files of a prompt: the images, then the documents.
@@ -89,11 +89,11 @@ func attach(ctx context.Context, host kind.Host, files value.Attachments) ([]llm
 		if content.Holds(ir.Image) && !isImage(file.File) {
 			return nil, notAnImage(file.File)
 		}
-		part, err := file.part()
+		read, err := file.parts()
 		if err != nil {
 			return nil, file.problem(err)
 		}
-		parts = append(parts, part)
+		parts = append(parts, read...)
 	}
 	return parts, nil
 }

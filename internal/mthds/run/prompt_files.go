@@ -14,25 +14,32 @@ import (
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
 )
 
-// maxPromptScans bounds the scanned pages of a PDF that go to a model as images.
+// maxPromptScans bounds the scanned pages of a file that go to a model as images.
 const maxPromptScans = 20
 
-// part returns a file in a form that models take: an image of a moderate size, a PDF, or text.
-func (s source) part() (llm.Part, error) {
+// parts returns a file in a form that models take: images of a moderate size, a PDF, or text.
+func (s source) parts() (parts []llm.Part, _ error) {
 	switch {
 	case isImage(s.File):
-		image, err := s.image()
-		if err != nil {
-			return llm.Part{}, err
+		images, err := s.images(func(count int) error {
+			if count > maxPromptScans {
+				return document.Errorf(document.ErrTooLarge, "has more than %d pages", maxPromptScans).Next("Read it with a PipeExtract first.")
+			}
+			return nil
+		})
+		for i, image := range images {
+			if len(images) > 1 { // the prompt counts the file as one image
+				parts = append(parts, llm.Part{Text: fmt.Sprintf("[Page %d of %d of %s]", i+1, len(images), s)})
+			}
+			part := imagePart(image)
+			part.Image.Name, parts = s.Name, append(parts, part)
 		}
-		part := imagePart(image)
-		part.Image.Name = s.Name
-		return part, nil
+		return parts, err
 	case s.isPDF():
-		return llm.Part{Document: &llm.File{Name: s.Name, MIME: pdfType, Data: s.Data}}, nil
+		return []llm.Part{{Document: &llm.File{Name: s.Name, MIME: pdfType, Data: s.Data}}}, nil
 	}
 	text, _, err := s.text()
-	return textPart(s.Name, text), err
+	return []llm.Part{textPart(s.Name, text)}, err
 }
 
 func textPart(name, text string) llm.Part {
