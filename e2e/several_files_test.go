@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -54,4 +55,12 @@ func TestEachTakesAListOfValues(t *testing.T) {
 	files := session.OK("mthds_run", `{"method_dir":"m","pipe_ref":"one","each":{"doc":["a.txt","lost.txt"]},"wait_seconds":120}`)
 	assert.Equal(t, `[["a.txt"],["lost.txt"]]`, files.Get("[main_stuff.items.#.output.text,failed.#.item]").Raw, files.Text)
 	requireProblem(t, session.Call("mthds_run", `{"method_dir":"chain","each":{"topic":[]}}`), "client.argument_invalid/wrong_type")
+}
+
+func TestATerminalRunSavesItsFilesInADir(t *testing.T) {
+	user := testkit.NewUser(t).Write(map[string]string{"m/main.mthds": copyingMethod, "a.txt": "a"})
+	run := user.Run("run", "m", "-i", "doc=a.txt", "--dir", "out")
+	assert.Zero(t, run.ExitCode, run.Stderr)
+	assert.ElementsMatch(t, []string{"out/main_stuff.json", "out/main_stuff.pdf"}, strings.Fields(run.Stdout))
+	assert.FileExists(t, user.Workspace+"/out/main_stuff.pdf")
 }

@@ -46,32 +46,39 @@ func readEach(values []string) (each json.RawMessage, typed []string) {
 	return json.RawMessage("{" + strings.Join(members, ",") + "}"), typed
 }
 
-func checkFormat(format string, dir *string) error {
-	if format == "" && dir != nil {
-		return usagef("--dir goes with --format")
-	} else if !slices.Contains([]string{"", "csv", "xlsx", "jsonl"}, format) {
+func checkFormat(format string) error {
+	if !slices.Contains([]string{"", "csv", "xlsx", "jsonl"}, format) {
 		return usagef("--format is csv, xlsx or jsonl")
 	}
 	return nil
 }
 
-// A tabledRun is a run with the tables that were saved of it.
-type tabledRun struct {
+// A savedRun is a run with the files that were saved of it.
+type savedRun struct {
 	*capabilities.StartedRun
-	Tables []capabilities.SavedFile `json:"tables,omitempty"`
+	Tables     []capabilities.SavedFile `json:"tables,omitempty"`
+	SavedPaths []string                 `json:"saved_paths,omitempty"`
 }
 
-// reportTable saves a run that has ended as a table, and prints its files in place of the output.
-func (a *app) reportTable(ctx context.Context, workshop capabilities.Workshop, run *capabilities.StartedRun, request capabilities.DownloadRequest) error {
+// reportSaved saves a run that has ended, and prints the paths of its tables, or else of all its files, in place of the output.
+func (a *app) reportSaved(ctx context.Context, workshop capabilities.Workshop, run *capabilities.StartedRun, request capabilities.DownloadRequest) error {
 	request.RunID = run.RunID
 	saved := capabilities.Call(ctx, workshop, (*capabilities.Workshop).DownloadArtifacts, request)
 	if saved.Problem != nil {
-		a.notef("%s\nIts table could not be saved; `pipelain-mcp runs download %s DIR --format %s` tries again.", run.Summary, run.RunID, request.Format)
+		again := "pipelain-mcp runs download " + run.RunID + " DIR"
+		if request.Format != "" {
+			again += " --format " + request.Format
+		}
+		a.notef("%s\nIts output could not be saved; `%s` tries again.", run.Summary, again)
 		return a.report(ctx, saved, false, nil)
 	}
-	return a.report(ctx, tabledRun{run, saved.Tables}, run.RunStatus == spec.Completed && len(run.Failed) == 0, func() {
+	return a.report(ctx, savedRun{run, saved.Tables, saved.SavedPaths}, run.RunStatus == spec.Completed && len(run.Failed) == 0 && (request.Format != "" || saved.AllSaved == nil || *saved.AllSaved), func() {
 		for _, table := range saved.Tables {
 			a.printf("%s", table.Path)
+		}
+		if request.Format == "" {
+			a.printf("%s", strings.Join(saved.SavedPaths, "\n"))
+			a.notef("%s", saved.Summary)
 		}
 		if run.RunStatus != spec.Completed {
 			a.showRun(&run.Outcome, &run.RunReport)

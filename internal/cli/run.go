@@ -40,7 +40,7 @@ func runCommand(app *app) *cobra.Command {
 				return err
 			}
 			table.Dir = given(cmd, "dir", cmd.Flags().GetString)
-			if err := checkFormat(table.Format, table.Dir); err != nil {
+			if err := checkFormat(table.Format); err != nil {
 				return err
 			} else if table.Dir != nil {
 				typed = append(typed, *table.Dir)
@@ -64,8 +64,8 @@ func runCommand(app *app) *cobra.Command {
 			if result.Problem != nil && result.Problem.Is(spec.InputMissing) && !app.json {
 				result.Problem.NextStep.Detail += " Give an input as -i NAME=VALUE, or a file of them as --inputs FILE."
 			}
-			if table.Format != "" && (result.RunStatus == spec.Completed || result.IsTerminal && len(each) > 0) {
-				return app.reportTable(cmd.Context(), workshop, result, table)
+			if (table.Format != "" || table.Dir != nil) && (result.RunStatus == spec.Completed || result.IsTerminal && len(each) > 0) {
+				return app.reportSaved(cmd.Context(), workshop, result, table)
 			}
 			return app.report(cmd.Context(), result, detach || result.RunStatus == spec.Completed && len(result.Failed) == 0, func() {
 				if detach {
@@ -83,12 +83,13 @@ func runCommand(app *app) *cobra.Command {
 	flags.Bool("dry-run", false, "use sample values in place of models and code")
 	flags.StringArrayVar(&each, "each", nil, "run once per file or row, as `NAME=SOURCE`: a quoted pattern, a folder, or a .csv or .jsonl file")
 	flags.StringVar(&table.Format, "format", "", "save the output as a table, in `FORMAT` csv, xlsx or jsonl")
-	flags.String("dir", "", "with --format, the `DIR` to save in (default: runs/RUN_ID)")
+	flags.String("dir", "", "save the output and its files in `DIR` (default with --format: runs/RUN_ID)")
 	addSpendingFlags(cmd)
 	flags.BoolVar(&watch, "watch", false, "show the steps as they run")
 	flags.BoolVar(&detach, "detach", false, "print the run's id and do not wait")
 	cmd.MarkFlagsMutuallyExclusive("watch", "detach")
 	cmd.MarkFlagsMutuallyExclusive("format", "detach")
+	cmd.MarkFlagsMutuallyExclusive("dir", "detach")
 	return cmd
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -493,5 +494,30 @@ func TestImageGenerators(t *testing.T) {
 			_, err = model.GenerateImage(t.Context(), llm.ImageRequest{Prompt: "A cat", AspectRatio: "wide"})
 			assert.ErrorIs(t, err, llm.ErrUnsupported)
 		})
+	}
+}
+
+func TestAModelWithNoSystemRoleGetsItInTheFirstMessage(t *testing.T) {
+	const answer = `{"choices":[{"finish_reason":"stop","message":{"content":"{}"}}],"candidates":[{"finishReason":"STOP","content":{"parts":[{"text":"{}"}]}}]}`
+	for _, b := range []backend{{model: "gemma-3-27b-it", open: gemini.New}, {model: "google/gemma-3-27b-it", open: openai.New}} {
+		var last gjson.Result
+		model := b.at(t, func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			last = gjson.ParseBytes(body)
+			w.Header().Set("Content-Type", "application/json")
+			switch {
+			case last.Get("systemInstruction").Exists() || last.Get("messages.0.role").Str == "system":
+				http.Error(w, `{"error":{"code":400,"message":"Developer instruction is not enabled for models/gemma-3-27b-it"}}`, http.StatusBadRequest)
+			case last.Get("generationConfig.responseMimeType").Exists() || last.Get("response_format").Exists():
+				http.Error(w, `{"error":{"code":400,"message":"JSON mode is not enabled for models/gemma-3-27b-it"}}`, http.StatusBadRequest)
+			default:
+				_, _ = io.WriteString(w, answer)
+			}
+		})
+		request := ask("hello")
+		request.System, request.Schema = "Be brief.", &llm.Schema{Name: "Any", JSON: json.RawMessage(`{"type":"object","properties":{"a":{"type":"string"}}}`)}
+		_, err := model.Generate(t.Context(), request)
+		require.NoError(t, err, b.model)
+		assert.Regexp(t, `Be brief\..*JSON Schema.*hello`, last.Get("[contents.0,messages.0]").Raw, b.model)
 	}
 }

@@ -139,12 +139,29 @@ func (l *lender) spell(text string, f *face) string {
 			spelt.WriteRune(r - '\U0001F1E6' + 'A')
 		case r >= '\U0001F3FB' && r <= '\U0001F3FF', r == '\u20E3': // a skin tone, or a key's frame around a digit
 		case unicode.IsSymbol(r) && !f.has(r) && l.find(r) == nil:
-			spelt.WriteString("[" + strings.ToLower(runenames.Name(r)) + "]")
+			if twin := plainTwin(r); twin != r && l.find(twin) != nil {
+				spelt.WriteRune(twin)
+			} else {
+				spelt.WriteString("[" + strings.ToLower(runenames.Name(r)) + "]")
+			}
 		default:
 			spelt.WriteRune(r)
 		}
 	}
 	return spelt.String()
+}
+
+// plainTwin returns the older character, which more fonts have, that means the same as an emoji.
+func plainTwin(emoji rune) rune {
+	switch emoji {
+	case '✅':
+		return '✔'
+	case '❌':
+		return '✘'
+	case '⭐':
+		return '★'
+	}
+	return emoji
 }
 
 // text sets a piece on a baseline, with outlines for the characters that its face lacks.

@@ -22,12 +22,13 @@ const (
 	NoEffort
 	NoSchema   // the schema goes in the prompt
 	NoJSONMode // and the server is not told that JSON is wanted
+	NoSystem   // the system prompt goes at the start of the first message
 	// FirstOwn is the first of a provider's own concessions.
 	FirstOwn
 )
 
-// common are the concessions above. Each may be due to one schema or one value, and not to the server.
-const common = FirstOwn - 1
+// common are the concessions above that may be due to one schema or one value, and not to the server.
+const common = FirstOwn - 1 - NoSystem
 
 // Has reports whether the concession has been made.
 func (c Concessions) Has(concession Concessions) bool { return c&concession != 0 }
@@ -41,10 +42,13 @@ type Rule struct {
 
 // CommonRules are the rules that hold for every provider.
 func CommonRules(request llm.Request) []Rule {
+	// Groq answers 400 where its model wrote bad JSON, which we can repair or ask for again.
+	const invalidJSON, failedJSON = "failed to validate json", "failed to generate json"
 	settings := request.Settings
 	return []Rule{
-		{NoSchema, request.Schema != nil, []string{"schema", "response_format", "response format", "output format", "output_config.format", "grammar", "mime type"}},
-		{NoJSONMode, request.Schema != nil, []string{"response_format", "response format", "json_object", "json mode", "mime type"}},
+		{NoSchema, request.Schema != nil, []string{"schema", "response_format", "response format", "output format", "output_config.format", "grammar", "mime type", "json mode", invalidJSON, failedJSON}},
+		{NoJSONMode, request.Schema != nil, []string{"response_format", "response format", "json_object", "json mode", "mime type", invalidJSON, failedJSON}},
+		{NoSystem, request.System != "" || request.Schema != nil, []string{"developer instruction", "system role", "roles must alternate"}},
 		{NoSampling, settings.Temperature != nil || settings.TopP != nil, []string{"temperature", "top_p"}},
 		{NoSeed, settings.Seed != nil, []string{"seed"}},
 		{NoEffort, settings.Effort != "" || settings.ReasoningBudget > 0, []string{"reasoning", "thinking", "effort"}},

@@ -77,10 +77,13 @@ func explanation(document gjson.Result, body []byte) string {
 func classify(status int, body string) llm.Kind {
 	says := func(phrases ...string) bool { return mentions(body, phrases) }
 	switch {
+	case says("in_flight_budget_exhausted"): // OpenRouter's 402 that passes once other calls end
+		return llm.ErrRateLimited
 	case status == http.StatusPaymentRequired,
-		says("insufficient_quota", "insufficient_credits", "credit balance is too low", "billing_error", "billing_hard_limit"):
+		says("insufficient_quota", "insufficient_credits", "credit balance is too low", "credit_balance_exhausted", "billing_error", "billing_hard_limit",
+			"spend_limit", "usage_limit_exceeded", "api usage limits"):
 		return llm.ErrQuota
-	case status == http.StatusUnauthorized, says("api_key_invalid", "authentication_error"):
+	case status == http.StatusUnauthorized, says("api_key_invalid", "authentication_error", "incorrect api key"):
 		return llm.ErrCredential
 	case status == http.StatusTooManyRequests && says("perday", "limit: 0"):
 		return llm.ErrQuota
@@ -88,22 +91,23 @@ func classify(status int, body string) llm.Kind {
 		return llm.ErrContextExceeded
 	case status == http.StatusTooManyRequests, status == 0 && says("rate_limit"):
 		return llm.ErrRateLimited
-	case says("context_length", "context length", "context size", "context window", "prompt is too long", "exceeds the maximum number of tokens"):
+	case says("context_length", "context length", "context size", "context window", "context limit", "prompt is too long", "input is too long",
+		"maximum prompt length", "exceeds the maximum number of tokens", "reduce the length of the messages"):
 		return llm.ErrContextExceeded
-	case says("moderation_blocked", "content_policy", "content_filter", "usage policy"):
+	case says("moderation_blocked", "content_policy", "content_filter", "usage policy", "bio_policy", "policy_violation"):
 		return llm.ErrRefused
 	case status == http.StatusForbidden:
 		return llm.ErrCredential
-	case says("image input", "support image", "support vision", "support multimodal", "support tools", "support tool use", "unsupported content",
+	case says("image input", "support image", "support vision", "support multimodal", "not a multimodal model", "support tools", "support tool use", "unsupported content",
 		"image_url is only supported", "unknown variant `image_url`", "unknown variant `file`", "invalid message format"):
 		return llm.ErrUnsupported
-	case status == http.StatusNotFound, says("model_not_found", "invalid_model", "model not exist"):
+	case status == http.StatusNotFound, says("model_not_found", "invalid_model", "model not exist", "not a valid model id"):
 		return llm.ErrUnknownModel
 	case status == http.StatusRequestTimeout, status == http.StatusGatewayTimeout:
 		return llm.ErrTimeout
 	case status == http.StatusNotImplemented:
 		return llm.ErrUnsupported
-	case status >= http.StatusInternalServerError, status == http.StatusConflict, status == 0 && !says("invalid_request"):
+	case status >= http.StatusInternalServerError, status == http.StatusConflict, status == 0 && !says(`"invalid_`, `"image_`, `"unsupported_`, "empty_image_file", "data_residency"):
 		return llm.ErrUnavailable
 	}
 	return llm.ErrRejected

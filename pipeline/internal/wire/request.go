@@ -29,6 +29,16 @@ func SystemWithSchema(request llm.Request) string {
 	return strings.TrimSpace(request.System + "\n\nGive your final answer as one JSON value, and nothing else, that fits this JSON Schema:\n" + string(request.Schema.JSON))
 }
 
+// FoldSystem returns the messages with the system prompt at the start of the first, for a model that has no system role.
+func FoldSystem(system string, messages []llm.Message) []llm.Message {
+	if system == "" || len(messages) == 0 {
+		return messages
+	}
+	messages = slices.Clone(messages)
+	messages[0].Parts = slices.Concat([]llm.Part{{Text: system}}, messages[0].Parts)
+	return messages
+}
+
 // Parameters returns a tool's schema, or that of a tool without arguments.
 func Parameters(tool llm.Tool) json.RawMessage {
 	if len(tool.Parameters) == 0 {

@@ -44,12 +44,16 @@ func connect(config llm.Config) *model {
 
 func (m *model) Generate(ctx context.Context, request llm.Request) (*llm.Response, error) {
 	return wire.Call(ctx, m.server, func(ctx context.Context) (*llm.Response, error) {
-		contents, err := m.contents(request.Messages)
-		if err != nil {
-			return nil, err
-		}
 		return m.negotiator.Send(request, wire.CommonRules, func(made wire.Concessions) (*llm.Response, error) {
-			return m.generate(ctx, contents, m.config(request, made), request.OnToken)
+			config, messages := m.config(request, made), request.Messages
+			if system := config.SystemInstruction; system != nil && made.Has(wire.NoSystem) {
+				config.SystemInstruction, messages = nil, wire.FoldSystem(system.Parts[0].Text, messages)
+			}
+			contents, err := m.contents(messages)
+			if err != nil {
+				return nil, err
+			}
+			return m.generate(ctx, contents, config, request.OnToken)
 		})
 	})
 }

@@ -60,7 +60,9 @@ func (m *model) chatParams(request llm.Request, made wire.Concessions) (sdk.Chat
 		}
 	}
 
-	if system != "" {
+	if made.Has(wire.NoSystem) {
+		request.Messages = wire.FoldSystem(system, request.Messages)
+	} else if system != "" {
 		params.Messages = append(params.Messages, sdk.SystemMessage(system))
 	}
 	for _, message := range request.Messages {
