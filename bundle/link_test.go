@@ -111,3 +111,23 @@ func TestAnEditMadeDuringAPullIsNotOverwritten(t *testing.T) {
 		assert.Equal(t, "mine", string(kept))
 	}
 }
+
+func TestANewFolderIsMovedIntoPlaceWhole(t *testing.T) {
+	base := map[string]string{"notes/old.md": "1"}
+	wanted := map[string]string{"notes/old.md": "2", "notes/new/a.md": "a", "notes/new/deep/er/b.md": "b", "notes/newer/c.md": "c"}
+	folder, plan := plannedPull(t, base, base, wanted, func(string) {})
+	stage, err := confine.NewStage(folder.root, stageDir)
+	require.NoError(t, err)
+	moves, err := folder.stageFiles(stage, plan, treeOfTexts(wanted).Files())
+	require.NoError(t, err)
+	stage.Close()
+	assert.Len(t, moves, 3)
+
+	_, err = folder.Apply(plan, treeOfTexts(wanted), pulledLink)
+	require.NoError(t, err)
+	for name, text := range wanted {
+		written, err := folder.dir.ReadFile(name, 10)
+		require.NoError(t, err)
+		assert.Equal(t, text, string(written))
+	}
+}

@@ -1,16 +1,12 @@
 package bundle
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/pipelain/pipelain-mcp/internal/confine"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -40,7 +36,7 @@ func (c *Checkout) changeFiles(p *Pull, tree *spec.Tree, link Link) (aside strin
 		return "", WriteFailed(stageDir, err)
 	}
 	defer stage.Close()
-	staged, err := c.stageFiles(stage, p, tree.Files())
+	moves, err := c.stageFiles(stage, p, tree.Files())
 	if err != nil {
 		return "", err
 	}
@@ -61,42 +57,23 @@ func (c *Checkout) changeFiles(p *Pull, tree *spec.Tree, link Link) (aside strin
 		delete(p.Local, file)
 	}
 	dirs := map[string]bool{}
-	for i, file := range tree.Files() {
-		if dir := path.Dir(p.name(file.Path)); !dirs[dir] {
+	for _, m := range moves {
+		if dir := path.Dir(m.name); !dirs[dir] {
 			if dirs[dir] = true; c.root.MkdirAll(dir, 0o777) != nil {
 				return aside, inTheWay(dir)
 			}
 		}
-		if err := c.place(stage, staged[i], p.name(file.Path), p.Local[file.Path]); err != nil {
+		if err := c.place(stage, m.staged, m.name, p.Local[m.file]); err != nil {
 			return aside, err
+		}
+		for dir := range m.folders {
+			dirs[dir] = true
 		}
 	}
 	for dir := range dirs {
 		confine.SyncDir(c.root, dir)
 	}
 	return aside, nil
-}
-
-func (c *Checkout) stageFiles(stage *confine.Stage, p *Pull, files []spec.File) ([]confine.Staged, error) {
-	staged := make([]confine.Staged, len(files))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, file := range files {
-		group.Go(func() (err error) {
-			var perm fs.FileMode
-			if p.Local[file.Path] != "" {
-				if info, err := c.root.Lstat(p.name(file.Path)); err == nil {
-					perm = info.Mode().Perm()
-				}
-			}
-			staged[i], err = stage.Add(bytes.NewReader(file.Data), perm)
-			return WriteFailed(file.Path, err)
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return staged, WriteFailed(stageDir, stage.Sync())
 }
 
 // beginPull marks the link, which keeps its old token so that nothing takes the new draft for seen.

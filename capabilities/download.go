@@ -88,7 +88,7 @@ func (w *Workshop) DownloadArtifacts(ctx context.Context, req DownloadRequest, r
 			res.State = ""
 			return err
 		}
-		if err := w.saveTable(ctx, folder, run, req.Format, soFar, res); err != nil {
+		if err := w.saveTable(folder, run, req.Format, res); err != nil {
 			return err
 		}
 		if soFar != nil {
@@ -112,7 +112,7 @@ func (r *runInHand) takeItemsSoFar(ctx context.Context) (*spec.Results, error) {
 	results, err := keeper.ItemsSoFar(ctx, r.ID)
 	if results != nil {
 		results.MainStuff = plain(results.MainStuff)
-		r.output = results.MainStuff
+		r.output, r.results = results.MainStuff, results
 	}
 	return results, err
 }
@@ -146,7 +146,11 @@ func (w *Workshop) takeRunFor(ctx context.Context, req DownloadRequest, res *Dow
 	if _, _, err := workspace.Destination("dir", valueOf(req.Dir)); err != nil {
 		return nil, err
 	}
-	return w.takeRun(ctx, req.RunArgument, &res.RunStanding, &res.Outcome)
+	var more []spec.Artifact
+	if req.Format != "" {
+		more = append(more, spec.ArtifactOutputForm)
+	}
+	return w.takeRun(ctx, req.RunArgument, &res.RunStanding, &res.Outcome, more...)
 }
 
 // saveReport replaces only an earlier report of the same run.

@@ -1,7 +1,6 @@
 package capabilities
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -15,16 +14,12 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-// saveTable adds the output to what a download has saved, as a table, if a format is given. It reads the results unless they are given.
-func (w *Workshop) saveTable(ctx context.Context, folder *runFolder, run *runInHand, format string, results *spec.Results, res *Download) (err error) {
+// saveTable adds the output to what a download has saved, as a table, if a format is given.
+func (w *Workshop) saveTable(folder *runFolder, run *runInHand, format string, res *Download) error {
 	if format == "" {
 		return nil
 	}
-	if results == nil {
-		if results, err = readOutput(ctx, run.runner, run.ID, spec.ArtifactOutputForm); err != nil {
-			return err
-		}
-	}
+	results := run.results
 	items, err := itemsOf(results)
 	if err != nil {
 		return err

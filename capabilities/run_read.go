@@ -14,7 +14,7 @@ const asideTime = 5 * time.Second
 
 // readRun returns a run and, if it completed, its results. A server's status may
 // be stale or down while its results are there, so those have the last word.
-func readRun(ctx context.Context, runner spec.Runner, id string) (*spec.Run, *spec.Results, error) {
+func readRun(ctx context.Context, runner spec.Runner, id string, more ...spec.Artifact) (*spec.Run, *spec.Results, error) {
 	isLocal, statusCtx := runner.Identity().Name == spec.Local, ctx
 	if !isLocal {
 		var cancel context.CancelFunc
@@ -28,7 +28,7 @@ func readRun(ctx context.Context, runner spec.Runner, id string) (*spec.Run, *sp
 	run := valueOf(status)
 	run.ID = cmp.Or(run.ID, id)
 
-	results, err := readOutput(ctx, runner, id)
+	results, err := readOutput(ctx, runner, id, more...)
 	switch {
 	case err == nil:
 		run.Status = spec.Completed

@@ -40,16 +40,18 @@ type RunStanding struct {
 type runInHand struct {
 	*spec.Run
 	runner spec.Runner
-	output []byte
+	// output and results are nil unless it has an output.
+	output  []byte
+	results *spec.Results
 }
 
 // takeRun reads a run, and words the outcome for one that has no output.
-func (w *Workshop) takeRun(ctx context.Context, argument RunArgument, standing *RunStanding, outcome *Outcome) (*runInHand, error) {
+func (w *Workshop) takeRun(ctx context.Context, argument RunArgument, standing *RunStanding, outcome *Outcome, more ...spec.Artifact) (*runInHand, error) {
 	runner, id, err := w.runnerOf(ctx, argument)
 	if err != nil {
 		return nil, err
 	}
-	run, results, err := readRun(ctx, runner, id)
+	run, results, err := readRun(ctx, runner, id, more...)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +63,7 @@ func (w *Workshop) takeRun(ctx context.Context, argument RunArgument, standing *
 	case StateFailed:
 		standing.RunError = w.trimProblem(run.Error)
 	case StateCompleted:
-		taken.output = results.MainStuff
+		taken.output, taken.results = results.MainStuff, results
 	}
 	standing.State = stateOf(run)
 	w.reportRun(run, nil, outcome)

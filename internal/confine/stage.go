@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -22,15 +24,18 @@ type Stage struct {
 	name string
 	dir  *os.Root
 
+	named atomic.Int64
 	mu    sync.Mutex
 	files []string
 }
 
-// A Staged file is whole, and waits on its stage.
+// A Staged file or folder is whole, and waits on its stage.
 type Staged struct {
 	// Path is relative to the root that the stage was made in.
 	Path string
 	Size int64
+
+	isFolder bool
 }
 
 // NewStage makes an empty stage at name, which should be dot-named.
@@ -60,19 +65,47 @@ func NewStage(root *os.Root, name string) (*Stage, error) {
 
 // Add writes a file aside. A zero perm is left to the umask. It is safe for concurrent use.
 func (s *Stage) Add(content io.Reader, perm fs.FileMode) (Staged, error) {
+	name := s.newName()
+	size, err := s.write(s.dir, ".", name, content, perm)
+	return Staged{Path: filepath.Join(s.name, name), Size: size}, err
+}
+
+func (s *Stage) newName() string { return strconv.FormatInt(s.named.Add(1), 10) }
+
+// write makes a file in the stage's folder dir, which is open as in.
+func (s *Stage) write(in *os.Root, dir, name string, content io.Reader, perm fs.FileMode) (size int64, err error) {
+	if size, err = writeAside(in, name, content, WriteOptions{Perm: perm, NoSync: true}); err != nil {
+		_ = in.Remove(name)
+		return 0, err
+	}
 	s.mu.Lock()
-	name := strconv.Itoa(len(s.files))
-	s.files = append(s.files, name)
-	s.mu.Unlock()
-	if err := writeAside(s.dir, name, content, WriteOptions{Perm: perm, NoSync: true}); err != nil {
-		_ = s.dir.Remove(name)
-		return Staged{}, err
+	defer s.mu.Unlock()
+	s.files = append(s.files, filepath.Join(dir, name))
+	return size, nil
+}
+
+// NewFolder names a folder for [Stage.AddIn] to fill. Placing it whole costs one move, however many files it holds.
+func (s *Stage) NewFolder() Staged {
+	return Staged{Path: filepath.Join(s.name, s.newName()), isFolder: true}
+}
+
+// AddIn writes files, by their names, into dir below a staged folder. It is safe for concurrent use.
+func (s *Stage) AddIn(folder Staged, dir string, files map[string][]byte) error {
+	dir = filepath.Join(filepath.Base(folder.Path), dir)
+	if err := s.dir.MkdirAll(dir, 0o777); err != nil {
+		return err
 	}
-	info, err := s.dir.Lstat(name)
+	in, err := s.dir.OpenRoot(dir)
 	if err != nil {
-		return Staged{}, err
+		return err
 	}
-	return Staged{filepath.Join(s.name, name), info.Size()}, nil
+	defer in.Close()
+	for name, data := range files {
+		if _, err := s.write(in, dir, name, bytes.NewReader(data), 0); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Sync puts the staged files on the disk, so that a power cut cannot leave a name without its content.
@@ -97,9 +130,13 @@ func (s *Stage) Sync() error {
 	return group.Wait()
 }
 
-// Place moves a staged file to name, whose folder exists. If exclusive, it fails with [fs.ErrExist] where the name is taken.
+// Place moves a staged file to name, whose folder exists. If exclusive, and always for
+// a folder, it fails with [fs.ErrExist] where the name is taken.
 func (s *Stage) Place(file Staged, name string, exclusive bool) error {
-	return putInPlace(s.root, file.Path, name, exclusive)
+	if !file.isFolder {
+		return putInPlace(s.root, file.Path, name, exclusive)
+	}
+	return renameToFree(s.root, file.Path, name)
 }
 
 // Close removes the stage, with whatever was not placed.

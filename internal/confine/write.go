@@ -57,7 +57,7 @@ func Write(root *os.Root, name string, content io.Reader, options WriteOptions) 
 	}
 	// The leading dot keeps what a kill leaves behind out of every method's tree.
 	aside := filepath.Join(dir, ".pipelain-"+rand.Text()[:12]+".tmp")
-	err := writeAside(root, aside, content, options)
+	_, err := writeAside(root, aside, content, options)
 	if err == nil {
 		err = putInPlace(root, aside, name, options.Exclusive)
 	}
@@ -70,29 +70,33 @@ func Write(root *os.Root, name string, content io.Reader, options WriteOptions) 
 	return err
 }
 
-func writeAside(root *os.Root, name string, content io.Reader, options WriteOptions) error {
+func writeAside(root *os.Root, name string, content io.Reader, options WriteOptions) (size int64, err error) {
 	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, cmp.Or(options.Perm, 0o666))
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if options.Perm != 0 {
 		_ = file.Chmod(options.Perm) // undoes the umask, where the file system has modes
 	}
-	if _, err = io.Copy(file, content); err == nil && !options.NoSync {
+	if size, err = io.Copy(file, content); err == nil && !options.NoSync {
 		err = file.Sync()
 	}
-	return errors.Join(err, file.Close())
+	return size, errors.Join(err, file.Close())
 }
 
 func putInPlace(root *os.Root, aside, name string, exclusive bool) error {
-	if exclusive {
-		if err := root.Link(aside, name); err == nil || errors.Is(err, fs.ErrExist) {
-			return err
-		}
-		// This file system has no hard links.
-		if _, err := root.Lstat(name); err == nil {
-			return &fs.PathError{Op: "create", Path: name, Err: fs.ErrExist}
-		}
+	if !exclusive {
+		return root.Rename(aside, name)
+	}
+	if err := root.Link(aside, name); err == nil || errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return renameToFree(root, aside, name) // this file system has no hard links
+}
+
+func renameToFree(root *os.Root, aside, name string) error {
+	if _, err := root.Lstat(name); err == nil {
+		return &fs.PathError{Op: "create", Path: name, Err: fs.ErrExist}
 	}
 	return root.Rename(aside, name)
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"database/sql"
 	"encoding/hex"
@@ -46,18 +47,17 @@ func (tx Tx) putChunks(blob spec.Blob, from io.ReaderAt) error {
 
 // Blob returns the bytes whose SHA-256 is sum, checked against it, or [ErrNotFound].
 func (tx Tx) Blob(sum string) ([]byte, error) {
-	blob, err := tx.blobNamed(sum)
-	if err != nil {
-		return nil, err
-	}
-	data := make([]byte, 0, blob.Size)
-	_, err = Collect(tx, func(row Row) (struct{}, error) {
-		chunk, err := Column[sql.RawBytes](row)
-		data = append(data, chunk...)
-		return struct{}{}, err
-	}, `SELECT data FROM blob_chunks WHERE sha256 = $1 ORDER BY seq`, sum)
-	if err != nil {
-		return nil, err
+	var data []byte
+	chunks, err := Collect(tx, func(row Row) (size int, err error) {
+		var chunk sql.Null[sql.RawBytes] // an empty blob has none
+		if err = row.Scan(&size, &chunk); data == nil {
+			data = make([]byte, 0, size)
+		}
+		data = append(data, chunk.V...)
+		return size, err
+	}, `SELECT size, data FROM blobs LEFT JOIN blob_chunks USING (sha256) WHERE sha256 = $1 ORDER BY seq`, sum)
+	if err != nil || len(chunks) == 0 {
+		return nil, cmp.Or(err, ErrNotFound)
 	}
 	if hash(data) != sum {
 		return nil, fmt.Errorf("%w (%s)", ErrDamaged, sum)
