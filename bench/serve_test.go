@@ -19,9 +19,13 @@ import (
 	"github.com/pipelain/pipelain-mcp/internal/testkit"
 )
 
-// loadTrial has clients complete runs of a three-step method, and gives the time per completed run.
-func loadTrial(b *testing.B, origin, key string, clients, runs int) trial {
-	body, err := json.Marshal(apiRequest{Files: chainMethod(3), Inputs: json.RawMessage(`{"text0":"The parcel arrived late."}`)})
+func threeSteps() apiRequest {
+	return apiRequest{Files: chainMethod(3), Inputs: json.RawMessage(`{"text0":"The parcel arrived late."}`)}
+}
+
+// loadTrial has clients complete runs, and gives the time per completed run.
+func loadTrial(b *testing.B, origin, key string, run apiRequest, clients, runs int) trial {
+	body, err := json.Marshal(run)
 	require.NoError(b, err)
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}, Timeout: 5 * time.Minute}
 	execute := func() error {
@@ -59,19 +63,22 @@ func loadTrial(b *testing.B, origin, key string, clients, runs int) trial {
 }
 
 func BenchmarkServe(b *testing.B) {
-	const clients = 32
 	model := testkit.StandInModel(b, 0)
-	serve := func(operator *testkit.User) trial {
-		return loadTrial(b, operator.UseModel(model.URL).Serve().URL, operator.ServerKey("bench"), clients, 20*clients)
+	sqlite, postgres := testkit.NewUser(b).UseModel(model.URL), testkit.NewUser(b).UseModel(model.URL).Setenv(testkit.StartPostgres(b).NewDatabase())
+	origins := []string{sqlite.Serve().URL, postgres.Serve().URL, testkit.Reference(b, testkit.ReferenceOptions{Model: model}).URL}
+	keys := []string{sqlite.ServerKey("bench"), postgres.ServerKey("bench"), "none"}
+	load := func(what string, run apiRequest, clients, ourRuns, theirRuns int, goal float64) {
+		took := medians(3,
+			loadTrial(b, origins[0], keys[0], run, clients, ourRuns),
+			loadTrial(b, origins[1], keys[1], run, clients, ourRuns),
+			loadTrial(b, origins[2], keys[2], run, clients, theirRuns),
+		)
+		compare("`serve` on SQLite, "+what+"; the reference server", took[0], took[2], goal)
+		compare("The same on PostgreSQL", took[1], took[2], 0)
 	}
-	reference := testkit.Reference(b, testkit.ReferenceOptions{Model: model})
-	took := medians(3,
-		serve(testkit.NewUser(b)),
-		serve(testkit.NewUser(b).Setenv(testkit.StartPostgres(b).NewDatabase())),
-		loadTrial(b, reference.URL, "none", clients, 2*clients),
-	)
-	compare("`serve` on SQLite, time per three-step run with 32 clients; the reference server", took[0], took[2], 10)
-	compare("The same on PostgreSQL", took[1], took[2], 0)
+	load("time per three-step run with 32 clients", threeSteps(), 32, 640, 64, 10)
+	load("a three-step run with one client", threeSteps(), 1, 20, 5, 0)
+	load("a 200-item batch", apiRequest{Files: batchMethod(), Inputs: tickets(200)}, 1, 1, 1, 0)
 }
 
 func BenchmarkWorkers(b *testing.B) {
@@ -82,7 +89,7 @@ func BenchmarkWorkers(b *testing.B) {
 		for range workers {
 			operator.Worker("--concurrency", fmt.Sprint(slots))
 		}
-		return loadTrial(b, operator.Serve("--concurrency", "0").URL, operator.ServerKey("bench"), 2*workers*slots, 10*workers*slots)
+		return loadTrial(b, operator.Serve("--concurrency", "0").URL, operator.ServerKey("bench"), threeSteps(), 2*workers*slots, 10*workers*slots)
 	}
 	took := medians(1, with(3), with(1))
 	compare("Three workers of 16 runs each, time per run with 300 ms replies; one worker", took[0], took[1], 2.5)

@@ -53,6 +53,47 @@ func TestPeerWorkers(t *testing.T) {
 		}
 	})
 
+	t.Run("the queue", func(t *testing.T) {
+		testServeQueue(t, func(t testing.TB) *testkit.User { return testkit.NewUser(t).Setenv(postgres.NewDatabase()) })
+	})
+
+	t.Run("a folder pipeline waits for a worker with its disk", func(t *testing.T) {
+		c := newCluster(t, postgres, newGate(t, "nothing").Model)
+		machine := testkit.NewUser(t).UseModel(c.model).Setenv(c.database)
+		first := machine.Worker("--lease", "1s")
+		run := c.finish(c.begin(approvalOf()))
+		require.NotNil(t, run.Question, run.Error)
+		first.Kill()
+		stranger := c.worker("--lease", "1s")
+		_, err := c.Answer(t.Context(), run.ID, run.Question.ID, "yes")
+		require.NoError(t, err)
+		require.Eventually(t, func() bool { return strings.Contains(stranger.Log(), "taking over") }, servePatience, 10*time.Millisecond)
+		run, err = c.Status(t.Context(), run.ID, time.Second)
+		require.NoError(t, err)
+		assert.Equal(t, spec.Running, run.Status)
+		machine.Worker()
+		assert.Equal(t, spec.Completed, c.finish(run.ID).Status)
+	})
+
+	t.Run("each worker keeps to its own slots", func(t *testing.T) {
+		model := newGate(t, "1 ")
+		c := newCluster(t, postgres, model.Model)
+		c.worker("--concurrency", "5", "--lease", "2s")
+		c.worker("--concurrency", "2", "--lease", "2s")
+		var runIDs []string
+		for i := range 12 {
+			runIDs = append(runIDs, c.begin(relayOf(fmt.Sprint(i))))
+		}
+		for range 5 + 2 {
+			nextOf(t, model.held)
+		}
+		assert.Never(t, func() bool { return len(model.held) > 0 }, 300*time.Millisecond, 10*time.Millisecond)
+		model.open()
+		for i, runID := range runIDs {
+			assert.JSONEq(t, fmt.Sprintf(`{"text":"3 2 1 %d"}`, i), c.output(runID))
+		}
+	})
+
 	t.Run("starts that race with one key are one run", func(t *testing.T) {
 		c := newCluster(t, postgres, newGate(t, "nothing").Model)
 		req := relayOf("x")

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/pipelain/pipelain-mcp/internal/kind"
@@ -41,7 +40,7 @@ type Service struct {
 	*Runner
 	options ServiceOptions
 	db      *sql.DB
-	worker  atomic.Pointer[queue.Worker]
+	queue   *queue.Queue
 
 	mu sync.Mutex
 	// watchers are told when this process ends the run that they wait for.
@@ -58,9 +57,17 @@ func OpenService(ctx context.Context, options ServiceOptions) (*Service, error) 
 	shared := store.NewShared(home, options.Env.Get(settings.DatabaseURL), store.Migration{Name: "journal/001", Script: journal.Schema})
 	s := &Service{Runner: assemble(Options{Env: options.Env, Kinds: options.Kinds}, shared), options: options, watchers: map[string][]chan struct{}{}}
 	s.venue = s
-	s.db, err = shared.Work(ctx)
-	return s, err
+	if s.db, err = shared.Work(ctx); err != nil {
+		return nil, err
+	}
+	if s.queue, err = queue.Open(ctx, shared, queuedRuns{s}, options.Logger); err != nil {
+		return nil, errors.Join(err, shared.Close())
+	}
+	return s, nil
 }
+
+// Close releases the queue and the store.
+func (s *Service) Close() error { return errors.Join(s.queue.Close(), s.Runner.Close()) }
 
 // Store is the service's own.
 func (s *Service) Store() *store.Store { return s.store }
@@ -103,13 +110,10 @@ func (s *Service) begin(ctx context.Context, d *draft, _ map[string]string) (run
 		if run, err = &d.run, d.save(tx); err != nil {
 			return err
 		}
-		return queue.Add(tx, run.ID, d.order.Task, d.order.OnDisk)
+		return s.queue.Add(tx, run.ID, d.order.Task)
 	})
 	if err != nil {
 		return nil, err
-	}
-	if worker := s.worker.Load(); worker != nil {
-		worker.Wake()
 	}
 	return run, nil
 }
@@ -166,12 +170,7 @@ func (s *Service) Cancel(ctx context.Context, runID string) (run *spec.Run, err 
 	cause := continuable(runID, spec.RunCancelled, "The run was cancelled.")
 	defer s.announceEnd(runID)
 	err = s.store.Write(ctx, func(tx store.Tx) error {
-		if _, err := tx.Run(runID); err != nil {
-			return orRunNotFound(tx, runID, err)
-		}
-		if err = queue.Remove(tx, runID); err == nil {
-			run, err = endRun(tx, runID, spec.Cancelled, cause)
-		}
+		run, err = endRun(tx, runID, spec.Cancelled, cause)
 		return err
 	})
 	return run, err

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"log/slog"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,7 +14,7 @@ import (
 
 func TestAServiceFetchesWithoutTheOperatorsLogins(t *testing.T) {
 	env := settings.New("PIPELAIN_HOME="+t.TempDir(), "HOME=/operator", "GIT_ASKPASS=helper", "GH_TOKEN=theirs", "https_proxy=http://127.0.0.1:9")
-	service, err := OpenService(t.Context(), ServiceOptions{Env: env})
+	service, err := OpenService(t.Context(), ServiceOptions{Env: env, Logger: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
 	defer service.Close()
 	home := service.Store().Home()
@@ -21,7 +22,7 @@ func TestAServiceFetchesWithoutTheOperatorsLogins(t *testing.T) {
 }
 
 func TestAServiceRefusesTheDatabaseOfANewerRelease(t *testing.T) {
-	options := ServiceOptions{Env: settings.New("PIPELAIN_HOME=" + t.TempDir())}
+	options := ServiceOptions{Env: settings.New("PIPELAIN_HOME=" + t.TempDir()), Logger: slog.New(slog.DiscardHandler)}
 	service, err := OpenService(t.Context(), options)
 	require.NoError(t, err)
 	require.NoError(t, service.Store().Write(t.Context(), func(tx store.Tx) error {

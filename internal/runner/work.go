@@ -224,15 +224,18 @@ func (w *worker) runOnEngine(ctx context.Context, handler flow.Handler, task jso
 	large := w.dir(w.run.ID).Spill()
 	job := engine.NewJob(large.Around(handler))
 	job.Ask = w.ask
-	e, err := engine.Open(engine.Config{
+	e, err := engine.New(engine.Config{
 		SQLite: w.db,
-		Job:    func(string) (*engine.Job, error) { return job, nil },
+		Carry:  job.Carry,
 		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
 	})
 	if err != nil {
 		return none, err
 	}
 	defer e.Close()
+	if err := e.Launch(); err != nil {
+		return none, err
+	}
 	ctx, stop := w.untilWaiting(ctx, job)
 	defer stop(nil)
 	outcome, err := e.Run(ctx, w.run.ID, task)

@@ -10,12 +10,14 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"os"
 	"runtime/debug"
 	"strings"
 	"time"
 
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
 	_ "github.com/dbos-inc/dbos-transact-golang/dbos/driver/sqlite" // lets DBOS use SQLite
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pipelain/pipelain-mcp/pipeline/flow"
 )
@@ -27,14 +29,20 @@ const (
 	// recoveredPoll is how often a strand that another process began is looked at.
 	recoveredPoll = 25 * time.Millisecond
 	closeTimeout  = 2 * time.Second
+
+	// WorkflowName is the name under which DBOS knows [Engine.Workflow].
+	WorkflowName = "strand"
 )
 
 // Config sets up an [Engine].
 type Config struct {
-	// SQLite holds the checkpoints. No other live engine may use its file.
-	SQLite *sql.DB
-	// Job finds a run by its id, however the run's strand came to this process.
-	Job    func(runID string) (*Job, error)
+	// One of these holds the checkpoints. No other live engine may use SQLite's file.
+	SQLite   *sql.DB
+	Postgres *pgxpool.Pool
+	// Executor tells this engine from the others that share Postgres.
+	Executor string
+	// Carry is [Job.Carry] for the job of the strand, however that came to this process.
+	Carry  func(ctx context.Context, id string, record Record, task json.RawMessage) (outcome string, err error)
 	Logger *slog.Logger
 }
 
@@ -57,32 +65,55 @@ func NewJob(handler flow.Handler) *Job {
 // An Engine runs strands and records their steps.
 type Engine struct {
 	dbos     dbos.Context
-	job      func(runID string) (*Job, error)
+	config   Config
 	launched chan struct{}
 }
 
-// Open starts an engine, which at once goes on with what its database holds unfinished.
-func Open(config Config) (*Engine, error) {
-	ctx, err := connect(config)
+// New returns an engine that carries out nothing until [Engine.Launch]. It brings DBOS's tables up to date.
+func New(config Config) (*Engine, error) {
+	// Meant for another program, these would override the version and the executor, or connect to DBOS's cloud.
+	for _, name := range []string{"DBOS__APPVERSION", "DBOS__VMID", "DBOS__CLOUD"} {
+		if err := os.Unsetenv(name); err != nil {
+			return nil, err
+		}
+	}
+	// The context is never cancelled: DBOS would record that as the end of every strand.
+	ctx, err := dbos.NewContext(context.Background(), dbos.Config{
+		AppName:            "pipelain",
+		ApplicationVersion: version,
+		ExecutorID:         config.Executor,
+		SQLiteSystemDB:     config.SQLite,
+		SystemDBPool:       config.Postgres,
+		Serializer:         verbatim{},
+		Logger:             config.Logger,
+	})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("open the engine: %w", err)
 	}
-	e := &Engine{dbos: ctx, job: config.Job, launched: make(chan struct{})}
-	dbos.RegisterWorkflow(ctx, e.workflow, dbos.WithWorkflowName("strand"), dbos.WithMaxRecoveryAttempts(math.MaxInt32)) // each answer is a recovery
-	if err := dbos.Launch(ctx); err != nil {
-		return nil, fmt.Errorf("launch the engine: %w", err)
-	}
-	close(e.launched)
+	e := &Engine{dbos: ctx, config: config, launched: make(chan struct{})}
+	dbos.RegisterWorkflow(ctx, e.Workflow, dbos.WithWorkflowName(WorkflowName), dbos.WithMaxRecoveryAttempts(math.MaxInt32)) // each answer is a recovery
 	return e, nil
 }
 
-// CreateTables prepares a database for [Open], which is slow to do so itself.
+// Launch at once goes on with the executor's unfinished strands, and takes more from DBOS's queues.
+func (e *Engine) Launch() error {
+	if err := dbos.Launch(e.dbos); err != nil {
+		return fmt.Errorf("launch the engine: %w", err)
+	}
+	close(e.launched)
+	return nil
+}
+
+// DBOS is the engine's context, outside any workflow.
+func (e *Engine) DBOS() dbos.Context { return e.dbos }
+
+// CreateTables prepares a database for [New], which is slow to do so itself.
 func CreateTables(db *sql.DB) error {
-	ctx, err := connect(Config{SQLite: db, Logger: slog.New(slog.DiscardHandler)})
+	e, err := New(Config{SQLite: db, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return err
 	}
-	return dbos.Shutdown(ctx, closeTimeout)
+	return e.Close()
 }
 
 // TablesVersion changes when [CreateTables] may.
@@ -95,21 +126,6 @@ func TablesVersion() string {
 		}
 	}
 	return ""
-}
-
-func connect(config Config) (dbos.Context, error) {
-	// The context is never cancelled: DBOS would record that as the end of every strand.
-	ctx, err := dbos.NewContext(context.Background(), dbos.Config{
-		AppName:            "pipelain",
-		ApplicationVersion: version,
-		SQLiteSystemDB:     config.SQLite,
-		Serializer:         verbatim{},
-		Logger:             config.Logger,
-	})
-	if err != nil {
-		return nil, fmt.Errorf("open the engine: %w", err)
-	}
-	return ctx, nil
 }
 
 // Close cuts short the steps under way. Their strands go on when the database is next opened.
@@ -141,14 +157,15 @@ func (e *Engine) Run(ctx context.Context, runID string, task json.RawMessage) (f
 // start begins a strand from outside any workflow. As a DBOS child it would be
 // a numbered step of its parent, and could only be awaited in a fixed order.
 func (e *Engine) start(id string, task json.RawMessage) (dbos.WorkflowHandle[string], error) {
-	return dbos.RunWorkflow(e.dbos, e.workflow, string(task), dbos.WithWorkflowID(id))
+	return dbos.RunWorkflow(e.dbos, e.Workflow, string(task), dbos.WithWorkflowID(id))
 }
 
 func await(handle dbos.WorkflowHandle[string]) (string, error) {
 	return handle.GetResult(dbos.WithHandlePollingInterval(recoveredPoll))
 }
 
-func (e *Engine) workflow(ctx dbos.Context, task string) (string, error) {
+// Workflow is a strand as DBOS runs it, on one machine and on many.
+func (e *Engine) Workflow(ctx dbos.Context, task string) (string, error) {
 	// Recovery begins during the launch, before strands may be started.
 	select {
 	case <-e.launched:
@@ -159,12 +176,7 @@ func (e *Engine) workflow(ctx dbos.Context, task string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	runID, _, _ := strings.Cut(id, "/")
-	job, err := e.job(runID)
-	if err != nil {
-		return "", err
-	}
-	return job.Carry(ctx, id, workflow{e, ctx}, json.RawMessage(task))
+	return e.config.Carry(ctx, id, workflow{e, ctx}, json.RawMessage(task))
 }
 
 // A workflow is a strand's [Record] in DBOS.

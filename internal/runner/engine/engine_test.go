@@ -23,9 +23,9 @@ func open(t testing.TB, dir string, handler flow.Handler) *Engine {
 	db, err := store.OpenSQLite(filepath.Join(dir, "run.db"), "journal_mode(WAL)", "synchronous(NORMAL)")
 	require.NoError(t, err)
 	db.SetMaxOpenConns(1)
-	job := NewJob(handler)
-	engine, err := Open(Config{SQLite: db, Logger: slog.New(slog.DiscardHandler), Job: func(string) (*Job, error) { return job, nil }})
+	engine, err := New(Config{SQLite: db, Logger: slog.New(slog.DiscardHandler), Carry: NewJob(handler).Carry})
 	require.NoError(t, err)
+	require.NoError(t, engine.Launch())
 	t.Cleanup(func() { assert.NoError(t, errors.Join(engine.Close(), db.Close())) })
 	return engine
 }

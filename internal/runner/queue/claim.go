@@ -5,234 +5,283 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/dbos-inc/dbos-transact-golang/dbos"
 
 	"github.com/pipelain/pipelain-mcp/internal/runner/engine"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-// mostLosses is how many workers a strand may outlast before it is taken for the cause.
-const mostLosses = 10
+// questionPoll is how often a strand that waits looks whether its run waits for a person.
+const questionPoll = 500 * time.Millisecond
 
 // errCutShort leaves a strand for its next claim.
 var errCutShort = errors.New("the strand was cut short")
 
-// ours selects a strand, $1, while claim number $2 is the one in force.
-const ours = `id = $1 AND claims = $2 AND owner IS NOT NULL`
-
-type claimID struct {
-	strand string
-	number int
-}
-
-// A claim is a worker's turn at a strand. It is the strand's [engine.Record].
+// A claim is a worker's turn at a strand. It stands between the strand and DBOS's record of it.
 type claim struct {
-	*Worker
-	claimID
-	runID, task string
-	losses      int
-	job         *loadedJob
-	ctx         context.Context
-	cutShort    context.CancelFunc
-
-	// recorded are the checkpoints of earlier claims, and steps counts those passed.
-	recorded []checkpoint
-	steps    int
-	// outages is the store's count of them at the last checkpoint.
-	outages  int64
-	endedRun bool
+	*worker
+	engine.Record
+	strand, runID string
+	loaded        *loadedJob
+	job           *Job
+	ctx           context.Context
+	cutShort      context.CancelFunc
+	// over is set when the run has ended without this strand.
+	over atomic.Bool
+	// status is DBOS's, as of the first time that it is needed.
+	status func() (dbos.WorkflowStatus, error)
+	// outages is the store's count of them when the strand last knew all that it had done to be sound.
+	outages         int64
+	hasSlot, forked bool
 }
 
-type checkpoint struct{ name, result string }
+// carry takes a strand as far as it can. It returns only what DBOS is to record as the strand's end.
+func (w *worker) carry(ctx context.Context, id string, record engine.Record, task json.RawMessage) (string, error) {
+	c := &claim{worker: w, Record: record, strand: id, runID: runOf(id)}
+	c.ctx, c.cutShort = context.WithCancel(ctx)
+	c.status = sync.OnceValues(c.readStatus)
+	loadedBefore := c.hold()
+	defer c.release()
 
-// carry takes the strand as far as it can. An error fails the run, unless it may be the database's.
-func (c *claim) carry() {
-	c.outages = c.Store.Outages()
-	err := c.carryOut()
-	if err == nil || c.ctx.Err() != nil {
-		return
+	outcome, err := c.carryOut(task, loadedBefore)
+	if c.isTransient(err) && !c.over.Load() {
+		c.giveUp("")
+	} else if err != nil && !c.over.Load() && !errors.Is(err, ErrOver) {
+		if failure := w.runs.Fail(ctx, c.runID, err); failure != nil {
+			w.logger.Warn("cannot record a run's failure", "run_id", c.runID, "error", failure)
+			c.giveUp("")
+		}
 	}
-	if !errors.Is(err, errCutShort) && !store.IsOutage(err) && !c.disturbed() {
-		err = c.endRun(func(tx store.Tx) error { return c.Runs.Fail(tx, c.runID, err) })
+	switch {
+	case c.strand == c.runID && (c.forked || err != nil):
+		return forkedMark, nil
+	case err != nil: // the run has ended, and may have been swept before this strand came
+		return "", dbos.DeleteWorkflows(w.dbos, []string{c.strand})
 	}
-	if err != nil {
-		c.Logger.Warn("strand left for another claim", "strand", c.strand, "error", err)
+	return outcome, nil
+}
+
+func (c *claim) hold() (loadedBefore bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if stale := c.held[c.strand]; stale != nil {
+		stale.cutShort()
+	}
+	delete(c.dropped, c.strand)
+	c.held[c.strand] = c
+	c.loaded, loadedBefore = c.useJob(c.runID)
+	return loadedBefore
+}
+
+func (c *claim) release() {
+	c.cutShort()
+	c.freeSlot()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.held[c.strand] == c {
+		delete(c.held, c.strand)
+	}
+	c.loaded.claims, c.loaded.idleSince = c.loaded.claims-1, time.Now()
+	if (c.loaded.ready.Load() == nil || c.strand == c.runID) && c.jobs[c.runID] == c.loaded && c.loaded.claims == 0 {
+		delete(c.jobs, c.runID)
+	}
+	if c.strand != c.runID {
+		c.wake()
 	}
 }
 
-// disturbed reports whether the database has been out of reach since the last checkpoint. Nothing
-// that the strand has done since may then be recorded: it may have taken that for a failure of its own.
-func (c *claim) disturbed() bool { return c.Store.Outages() != c.outages }
-
-func (c *claim) carryOut() (err error) {
+func (c *claim) carryOut(task json.RawMessage, loadedBefore bool) (outcome string, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("task panicked: %v", cause)
 		}
 	}()
-	if c.losses >= mostLosses {
-		return spec.Problemf(spec.RunLost, "%d workers died while they had this run, perhaps for lack of memory.", c.losses).
-			Next("To go on, run it again with reuse_run_id %q: the replies that it has paid for are kept.", c.runID)
+	if err := c.takeSlot(); err != nil {
+		return "", err
 	}
-	job, err := c.job.load()
-	if errors.Is(err, spec.RuntimeUnavailable) {
-		return errors.Join(errCutShort, err)
-	} else if err == nil && c.number > 1 {
-		err = c.resume(job)
+	if c.job, err = c.loaded.load(); errors.Is(err, spec.RuntimeUnavailable) {
+		return "", errors.Join(errCutShort, err)
+	} else if err != nil {
+		return "", err
 	}
-	if err != nil {
-		return err
-	}
-	outcome, err := job.Carry(c.ctx, c.strand, c, json.RawMessage(c.task))
-	if err != nil {
-		return err
-	}
-	if c.strand != c.runID {
-		err = c.write(`UPDATE strands SET outcome = $3, owner = NULL, task = '' WHERE `+ours, outcome)
-		if err == nil {
-			c.deliver(c.strand, outcome)
+	if loadedBefore || c.job.OnDisk {
+		if err := c.settleIn(); err != nil {
+			return "", err
 		}
-		return err
 	}
-	complete, err := job.Conclude(c.ctx, engine.DecodeOutcome(outcome))
+	if outcome, err = c.job.Carry(c.ctx, c.strand, c, task); err != nil {
+		return "", err
+	} else if c.strand != c.runID {
+		return store.Text(outcome), c.check()
+	}
+	complete, err := c.job.Conclude(c.ctx, engine.DecodeOutcome(outcome))
+	if err = errors.Join(c.check(), err); err != nil {
+		return "", err
+	}
+	return "", c.runs.End(c.ctx, c.runID, complete)
+}
+
+// settleIn moves a run that needs a disk to this worker's, and brings a strand that has been elsewhere up to date.
+func (c *claim) settleIn() error {
+	status, err := c.status()
 	if err != nil {
 		return err
-	} else if c.disturbed() {
-		return errCutShort
+	} else if c.job.OnDisk && !strings.HasPrefix(status.QueueName, diskQueue) {
+		c.giveUp(diskQueue + c.disk.Name)
+	} else if !isFirstTurn(status) {
+		return c.job.Resume(c.strand)
 	}
-	return c.endRun(complete)
+	return nil
 }
 
-func (c *claim) resume(job *Job) (err error) {
-	c.recorded, err = store.Collect(c.db, func(row store.Row) (step checkpoint, err error) {
-		err = row.Scan(&step.name, &step.result)
-		return step, err
-	}, `SELECT name, result FROM checkpoints WHERE strand_id = $1 ORDER BY seq`, c.strand)
-	if err != nil {
-		return err
-	}
-	return job.Resume(c.strand)
+func isFirstTurn(status dbos.WorkflowStatus) bool {
+	return status.QueueName == runsQueue || status.QueueName == tasksQueue
 }
 
-// write runs a statement that uses [ours], and cuts the strand short unless it takes effect.
-func (c *claim) write(statement string, args ...any) error {
-	if c.disturbed() {
-		c.cutShort()
-		return errCutShort
+func (c *claim) readStatus() (dbos.WorkflowStatus, error) {
+	found, err := c.find(dbos.WithFilterWorkflowIDs(c.strand))
+	if len(found) == 0 {
+		return dbos.WorkflowStatus{}, errors.Join(errCutShort, err)
 	}
-	changed, err := store.Changed(c.db, statement, append([]any{c.strand, c.number}, args...)...)
-	if err == nil && !changed || store.IsOutage(err) {
-		c.cutShort()
-		return errCutShort
-	}
-	return err
+	return found[0], nil
 }
 
-// endRun takes the run off the queue together with its last write.
-func (c *claim) endRun(last func(store.Tx) error) error {
-	err := c.Store.Write(context.WithoutCancel(c.ctx), func(tx store.Tx) (err error) {
-		c.endedRun, err = store.Changed(tx, `DELETE FROM strands WHERE id = $3 AND EXISTS (SELECT 1 FROM strands WHERE `+ours+` `+c.sql.Pin+`)`, c.strand, c.number, c.runID)
-		if !c.endedRun {
-			return err
+// check fails if the database has been out of reach. Nothing that the strand has
+// done since may then be recorded: it may have taken that for a failure of its own.
+func (c *claim) check() error {
+	if c.ctx.Err() != nil || c.store.Outages() != c.outages {
+		return errCutShort
+	}
+	return nil
+}
+
+// isTransient reports whether an error may be this turn's, and not the run's.
+func (c *claim) isTransient(err error) bool {
+	return err != nil && (c.check() != nil || errors.Is(err, errCutShort) || store.IsOutage(err) ||
+		errors.Is(err, dbos.ErrConflictingWorkflowID) || errors.Is(err, dbos.ErrNonExistentWorkflow))
+}
+
+// giveUp ends the turn and has the strand queued again. It does not return,
+// since DBOS would record for good whatever a step or a workflow returns.
+func (c *claim) giveUp(queue string) {
+	c.cutShort()
+	c.freeSlot()
+	if c.isDraining() { // else the worker would only be given it, or another, again
+		select {
+		case <-c.deaf:
+		case <-c.dbos.Done():
 		}
-		return last(tx)
-	})
-	if err == nil && c.endedRun {
-		c.Runs.Ended(c.runID)
 	}
-	return err
+	c.mu.Lock()
+	if c.held[c.strand] == c {
+		c.drop(c.strand, queue)
+	}
+	c.mu.Unlock()
+	runtime.Goexit()
+}
+
+func (c *claim) takeSlot() error {
+	select {
+	case c.slots <- struct{}{}:
+		c.hasSlot, c.outages = true, c.store.Outages()
+		return nil
+	case <-c.ctx.Done():
+	case <-c.draining:
+	}
+	return errCutShort
+}
+
+func (c *claim) freeSlot() {
+	if c.hasSlot {
+		c.hasSlot = false
+		<-c.slots
+	}
 }
 
 func (c *claim) Step(name string, do func(context.Context) (string, error)) (string, error) {
-	return c.checkpoint(name, func() (string, error) { return do(c.ctx) })
+	return c.step(name, func() (string, error) { return do(c.ctx) })
 }
 
 // Wait gives the strand's slot to another meanwhile.
 func (c *claim) Wait(name string, do func(context.Context) (string, error)) (string, error) {
-	return c.checkpoint(name, func() (string, error) {
-		if c.losses > 0 { // a strand that only waits is not what killed its workers
-			if err := c.write(`UPDATE strands SET losses = 0 WHERE ` + ours); err != nil {
-				return "", err
-			}
-			c.losses = 0
+	c.forked = true
+	return c.step(name, func() (string, error) {
+		status, err := c.status()
+		if err == nil && status.Attributes != nil { // a strand that only waits is not what killed its workers
+			err = dbos.SetWorkflowAttributes(c.dbos, c.strand, nil)
 		}
-		c.occupy(-1)
-		defer c.occupy(1)
-		defer func() { c.outages = c.Store.Outages() }()
-		c.Wake()
-		return do(c.ctx)
+		if err != nil {
+			return "", err
+		}
+		if isFirstTurn(status) {
+			defer c.leaveIfAsked()()
+		}
+		c.freeSlot()
+		result, err := do(c.ctx)
+		return result, errors.Join(c.takeSlot(), err)
 	})
 }
 
-func (c *claim) occupy(slots int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.job.working, c.working = c.job.working+slots, c.working+slots
+// leaveIfAsked cuts the turn short once the run waits for a person, so that the strand leaves a queue with a limit.
+func (c *claim) leaveIfAsked() (stop func()) {
+	ctx, stop := context.WithCancel(c.ctx)
+	go func() {
+		for tick := time.Tick(questionPoll); ctx.Err() == nil; {
+			select {
+			case <-ctx.Done():
+			case <-tick:
+				if c.job.HasQuestion() && ctx.Err() == nil {
+					c.cutShort()
+				}
+			}
+		}
+	}()
+	return stop
 }
 
-func (c *claim) checkpoint(name string, do func() (string, error)) (string, error) {
-	if c.steps++; c.steps <= len(c.recorded) {
-		step := c.recorded[c.steps-1]
-		if step.name != store.Text(name) {
-			return "", fmt.Errorf("step %d was recorded as %q, and is now %q", c.steps, step.name, name)
+func (c *claim) step(name string, do func() (string, error)) (string, error) {
+	result, err := c.Record.Step(store.Text(name), func(context.Context) (result string, err error) {
+		if err = c.check(); err == nil && c.isDraining() {
+			err = errCutShort
 		}
-		return step.result, nil
-	}
-	if c.draining.Load() || c.disturbed() {
-		c.cutShort()
-	}
-	if err := c.ctx.Err(); err != nil {
-		return "", err
-	}
-	result, err := do()
-	if c.ctx.Err() != nil {
-		return "", c.ctx.Err()
-	} else if err != nil {
-		if store.IsOutage(err) {
-			c.cutShort()
+		if err == nil {
+			result, err = do()
 		}
-		return "", err
+		if err = errors.Join(c.check(), err); c.isTransient(err) && !c.over.Load() {
+			c.giveUp("")
+		}
+		return store.Text(result), err
+	})
+	if c.isTransient(err) {
+		c.cutShort() // the interpreter must not take it for the step's own failure
 	}
-	return result, c.write(`INSERT INTO checkpoints (strand_id, seq, name, result) SELECT id, $3, $4, $5 FROM strands WHERE `+ours+` `+c.sql.Pin, c.steps, store.Text(name), result)
+	return result, err
 }
 
-// Start queues a forked strand for whichever worker has a slot, unless an earlier claim has.
+// Start queues a forked strand for whichever worker has room, unless an earlier claim has.
 func (c *claim) Start(id string, task json.RawMessage) (func() (string, error), error) {
-	waiter := make(chan string, 1)
-	c.mu.Lock()
-	c.awaited[id] = waiter
-	c.mu.Unlock()
-	forget := func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.awaited[id] == waiter {
-			delete(c.awaited, id)
+	if status, _ := c.status(); !isFirstTurn(status) { // Wait has read it
+		if found, err := c.find(dbos.WithFilterWorkflowIDs(id)); err != nil {
+			return nil, err
+		} else if len(found) > 0 {
+			return c.expect(c.ctx, id), nil
 		}
 	}
-	added, err := store.Changed(c.db, `
-		INSERT INTO strands (id, run_id, run_queued, queued, disk, task) SELECT $3, run_id, run_queued, $4, disk, $5 FROM strands WHERE `+ours+`
-		ON CONFLICT DO NOTHING`, c.strand, c.number, id, time.Now().UnixMicro(), string(task))
-	if err == nil && !added {
-		_, err = c.collectAmong([]string{id})
+	queue, partition := tasksQueue, c.runID+"@"+strconv.Itoa(strings.Count(id, "/"))
+	if c.job.OnDisk {
+		queue, partition = diskQueue+c.disk.Name, ""
 	}
-	if err != nil {
-		forget()
+	_, err := dbos.Enqueue[string](c.dbos, queue, engine.WorkflowName, store.Text(string(task)), dbos.WithEnqueueWorkflowID(id), dbos.WithEnqueueQueuePartitionKey(partition))
+	if err != nil && !errors.Is(err, dbos.ErrUnexpectedWorkflow) { // it is there, and has moved to another queue
 		return nil, err
 	}
-	c.Wake()
-	return func() (string, error) {
-		select {
-		case outcome := <-waiter:
-			return outcome, nil
-		case <-c.ctx.Done():
-			forget()
-			return "", c.ctx.Err()
-		}
-	}, nil
-}
-
-// Recall returns the outcome of a forked strand that has ended.
-func (c *claim) Recall(id string) (string, error) {
-	return store.Column[string](c.db.QueryRow(`SELECT outcome FROM strands WHERE id = $1`, id))
+	return c.expect(c.ctx, id), nil
 }

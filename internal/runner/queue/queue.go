@@ -1,64 +1,163 @@
 // Package queue carries out the runs of a server in any number of workers that
-// share one database. Each strand of a run is a row, which a worker claims under
-// its lease. Every write names the claim, so a worker that has lost a strand can
-// record nothing for it; the next one goes on from the checkpoints.
+// share one database. Each strand of a run is the engine's workflow, which a
+// worker takes from one of DBOS's queues. DBOS lets only the latest taker record
+// anything for it. This package adds what DBOS leaves to its user: slots, leases,
+// taking over from a dead worker, and clearing up.
 package queue
 
 import (
 	"context"
+	"crypto/rand"
+	"database/sql"
 	"encoding/json"
+	"errors"
+	"log/slog"
+	"math"
+	"strings"
 	"time"
+
+	"github.com/dbos-inc/dbos-transact-golang/dbos"
 
 	"github.com/pipelain/pipelain-mcp/internal/runner/engine"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/pipeline/flow"
+	"github.com/pipelain/pipelain-mcp/pipeline/llm"
 )
+
+// DBOS counts a strand against its queue's limit even while it only waits. So
+// no strand shares a limit with those that it waits for, and one that may wait
+// for days leaves for a queue that has none.
+const (
+	// runsQueue has the roots, oldest first. A worker takes as many as it has slots.
+	runsQueue = "runs"
+	// tasksQueue has the forked strands, in a partition for each run and depth.
+	tasksQueue = "tasks"
+	// resumedQueue has the strands that a worker has lost or given up.
+	resumedQueue = "resumed"
+	// diskQueue, followed by a disk's name, has all the strands of the runs that work on it.
+	diskQueue = "disk-"
+
+	// rootWorkflow is the engine's workflow under a name by which ended runs are found.
+	rootWorkflow = "run"
+
+	// A strand waits up to quickPoll in the first two queues, and up to slowPoll in the others.
+	quickPoll = 20 * time.Millisecond
+	slowPoll  = 100 * time.Millisecond
+)
+
+// ErrOver is the error of a run that has ended.
+var ErrOver = errors.New("the run has ended")
 
 // A Job is one run's share of a worker.
 type Job struct {
 	*engine.Job
-	// Resume is called before a strand goes on from where an earlier claim left it.
+	// OnDisk keeps the run in one worker at a time, which has the disk that its first had.
+	OnDisk bool
+	// Resume is called before a strand goes on from where another worker may have left it.
 	Resume func(strandID string) error
 	// Flush writes the run's progress.
 	Flush func() error
+	// HasQuestion reports whether the run has asked a person something and has no answer.
+	HasQuestion func() bool
 	// Conclude is given the root's outcome. It returns the last write of a completed run, or why the run failed.
 	Conclude func(ctx context.Context, outcome flow.Outcome) (func(store.Tx) error, error)
 }
 
 // Runs is what a worker needs to know of runs.
 type Runs interface {
+	// Open loads a run, or returns [ErrOver].
 	Open(ctx context.Context, runID string) (*Job, error)
-	// Fail is the last write of a run that failed.
-	Fail(tx store.Tx, runID string, cause error) error
-	// Ended follows a run's last write.
-	Ended(runID string)
+	// Unfinished returns those of the runs that have not ended.
+	Unfinished(runIDs []string) ([]string, error)
+	// End makes a run's last write, unless it has ended.
+	End(ctx context.Context, runID string, last func(store.Tx) error) error
+	// Fail ends a run as failed, unless it has ended.
+	Fail(ctx context.Context, runID string, cause error) error
 }
 
-// Add queues a run's root task. A run that works on a disk stays in one
-// worker at a time, and moves only to another that has the same disk.
-func Add(tx store.Tx, runID string, task json.RawMessage, onDisk bool) error {
-	disk := ""
-	if onDisk {
-		disk = "?"
+// A Queue takes runs. It carries out none until [Queue.Work].
+type Queue struct {
+	store  *store.Store
+	db     *sql.DB
+	runs   Runs
+	logger *slog.Logger
+	engine *engine.Engine
+	dbos   dbos.Context
+	worker *worker
+}
+
+// Open brings DBOS's tables in a shared store up to date.
+func Open(ctx context.Context, shared *store.Store, runs Runs, logger *slog.Logger) (*Queue, error) {
+	db, err := shared.Work(ctx)
+	if err != nil {
+		return nil, err
 	}
-	_, err := tx.Exec(`INSERT INTO strands (id, run_id, run_queued, queued, disk, task) VALUES ($1, $1, $2, $2, $3, $4)`, runID, time.Now().UnixMicro(), disk, string(task))
+	id := "worker_" + strings.ToLower(rand.Text()[:12])
+	q := &Queue{store: shared, db: db, runs: runs, logger: logger.With("worker", id)}
+	config := engine.Config{
+		Postgres: shared.Postgres(), Executor: id, Logger: slog.New(errorsOnly{q.logger.Handler()}),
+		Carry: func(ctx context.Context, id string, record engine.Record, task json.RawMessage) (string, error) {
+			return q.worker.carry(ctx, id, record, task)
+		},
+	}
+	if config.Postgres == nil {
+		config.SQLite = db
+	}
+	// DBOS's migrations fail in all but one of the processes that begin them together.
+	if err := shared.Alone(ctx, func() (err error) {
+		q.engine, err = engine.New(config)
+		return err
+	}); err != nil {
+		return nil, shared.Explain(err)
+	}
+	q.dbos = q.engine.DBOS()
+	dbos.RegisterWorkflow(q.dbos, q.root, dbos.WithWorkflowName(rootWorkflow), dbos.WithMaxRecoveryAttempts(math.MaxInt32))
+	return q, nil
+}
+
+func (q *Queue) root(ctx dbos.Context, task string) (string, error) {
+	return q.engine.Workflow(ctx, task)
+}
+
+// Close cuts short whatever is under way.
+func (q *Queue) Close() error { return q.engine.Close() }
+
+// Add queues a run's root task, as part of the transaction that stores the run.
+func (q *Queue) Add(tx store.Tx, runID string, task json.RawMessage) error {
+	_, err := dbos.Enqueue[string](q.dbos, runsQueue, rootWorkflow, string(task), dbos.WithEnqueueWorkflowID(runID), dbos.WithEnqueueTransaction(tx.Tx))
 	return err
 }
 
-// Remove takes a run off the queue. The workers that have its strands soon stop them.
-func Remove(tx store.Tx, runID string) error {
-	_, err := tx.Exec(`DELETE FROM strands WHERE id = $1`, runID)
-	return err
+// register declares the queues, which are the same for all workers but for the disk's.
+func (q *Queue) register(slots int, disk string) error {
+	declare := func(name string, poll time.Duration, limits ...dbos.QueueOption) error {
+		_, err := dbos.RegisterQueue(q.dbos, name, append(limits, dbos.WithQueueBasePollingInterval(poll), dbos.WithQueueOnConflict(dbos.QueueConflictAlwaysUpdate))...)
+		return err
+	}
+	return errors.Join(
+		declare(runsQueue, quickPoll, dbos.WithWorkerConcurrency(slots)),
+		declare(tasksQueue, quickPoll, dbos.WithPartitionWorkerConcurrency(llm.DefaultWindow)), // more would wait for the run's window
+		declare(resumedQueue, slowPoll),
+		declare(disk, slowPoll),
+	)
 }
 
-// ExpireAll ends every lease. It is for a process that knows itself to be the only one.
-func ExpireAll(tx store.Tx) error {
-	_, err := tx.Exec(`UPDATE workers SET expires = 0`)
-	return err
+// find lists strands without their tasks and, unless a filter asks for them, their outcomes.
+func (q *Queue) find(filters ...dbos.ListWorkflowsOption) ([]dbos.WorkflowStatus, error) {
+	return dbos.ListWorkflows(q.dbos, append([]dbos.ListWorkflowsOption{dbos.WithFilterLoadInput(false), dbos.WithFilterLoadOutput(false)}, filters...)...)
 }
 
-// list is the argument of [store.Dialect.Among].
-func list(texts []string) string {
-	encoded, _ := json.Marshal(append([]string{}, texts...)) // texts always have a JSON form
-	return string(encoded)
+// runOf returns the id of a strand's run, which is that of its root.
+func runOf(strandID string) string {
+	runID, _, _ := strings.Cut(strandID, "/")
+	return runID
+}
+
+// errorsOnly drops DBOS's remarks on what is ordinary here, such as a strand that changes hands.
+type errorsOnly struct{ slog.Handler }
+
+func (errorsOnly) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelError }
+
+func (h errorsOnly) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return errorsOnly{h.Handler.WithAttrs(attrs)}
 }

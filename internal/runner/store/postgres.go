@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/pipelain/pipelain-mcp/internal/settings"
@@ -21,29 +23,52 @@ import (
 
 const (
 	mostConnections = 12
+	lockPoll        = 10 * time.Millisecond
 	mostAttempts    = 5
 	connectTimeout  = 10 * time.Second
 )
 
-func openPostgres(url string, outages *atomic.Int64) (*sql.DB, error) {
-	config, err := pgx.ParseConfig(url)
+// openPostgres returns one pool in two forms: DBOS takes pgx's, and the store database/sql's.
+func openPostgres(url string, outages *atomic.Int64) (*pgxpool.Pool, *sql.DB, error) {
+	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// The error is not quoted, since it may hold the password.
-		return nil, settings.Invalid(settings.DatabaseURL, "%s is not the address of a PostgreSQL database.", settings.DatabaseURL).
+		return nil, nil, settings.Invalid(settings.DatabaseURL, "%s is not the address of a PostgreSQL database.", settings.DatabaseURL).
 			Next("Write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, or unset it to use SQLite.")
 	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = connectTimeout
-	}
-	config.Tracer = outageCounter{outages}
-	db := sql.OpenDB(textSafe{stdlib.GetConnector(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+	config.MaxConns = mostConnections
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, connectTimeout)
+	config.ConnConfig.Tracer = outageCounter{outages}
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		// A process that stalls inside a transaction must not keep its locks.
 		_, err := conn.Exec(ctx, `SET idle_in_transaction_session_timeout = '10s'`)
 		return err
-	}))})
-	db.SetMaxOpenConns(mostConnections)
-	db.SetMaxIdleConns(mostConnections)
-	return db, nil
+	}
+	pool, err := pgxpool.NewWithConfig(context.Background(), config)
+	if err != nil {
+		return nil, nil, err
+	}
+	db := sql.OpenDB(textSafe{stdlib.GetPoolConnector(pool), pool})
+	db.SetMaxIdleConns(0) // they go back to the pool
+	return pool, db, nil
+}
+
+// lockPostgres waits outside the database: a statement that waited inside would hold up the holder's CREATE INDEX CONCURRENTLY.
+func (s *Store) lockPostgres(ctx context.Context) (unlock func(), err error) {
+	pooled, err := s.shared.postgres.Acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn := pooled.Hijack()
+	unlock = func() { _ = conn.Close(context.WithoutCancel(ctx)) }
+	for locked := false; ; time.Sleep(lockPoll) {
+		if err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock(hashtext('pipelain-mcp alone'))`).Scan(&locked); err != nil {
+			unlock()
+			return nil, err
+		} else if locked {
+			return unlock, nil
+		}
+	}
 }
 
 // Text replaces what PostgreSQL's text cannot hold: NUL, and bytes that are not
@@ -53,7 +78,16 @@ func Text(text string) string {
 }
 
 // A textSafe connector's connections pass every text through [Text].
-type textSafe struct{ driver.Connector }
+type textSafe struct {
+	driver.Connector
+	pool *pgxpool.Pool
+}
+
+// Close is called when the database is closed.
+func (t textSafe) Close() error {
+	t.pool.Close()
+	return nil
+}
 
 type textSafeConn struct{ *stdlib.Conn }
 

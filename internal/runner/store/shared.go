@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -27,8 +29,9 @@ type shared struct {
 	url  string
 	more []Migration
 	// work is the pool that writes. On SQLite it is one connection, which syncs only for [Store.Write].
-	work    *sql.DB
-	outages atomic.Int64
+	work     *sql.DB
+	postgres *pgxpool.Pool
+	outages  atomic.Int64
 }
 
 // NewShared returns a server's store, which also holds its keys, its queue and
@@ -54,6 +57,9 @@ func (s *Store) Work(ctx context.Context) (*sql.DB, error) {
 	return s.shared.work, nil
 }
 
+// Postgres is the pool behind [Store.Work], or nil on SQLite.
+func (s *Store) Postgres() *pgxpool.Pool { return s.shared.postgres }
+
 // Outages counts the times that a shared store's database could not be reached.
 func (s *Store) Outages() int64 { return s.shared.outages.Load() }
 
@@ -73,8 +79,6 @@ type Dialect struct {
 	Now string
 	// Among follows a column, and is a format for the placeholder of a JSON list of texts.
 	Among string
-	// Claim locks the selected rows that nobody else has, and Pin keeps them from changing.
-	Claim, Pin string
 }
 
 // Dialect is that of the store's database.
@@ -83,7 +87,6 @@ func (s *Store) Dialect() Dialect {
 		return Dialect{
 			Now:   `CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)`,
 			Among: `= ANY(ARRAY(SELECT json_array_elements_text(CAST(CAST(%s AS TEXT) AS JSON))))`,
-			Claim: `FOR NO KEY UPDATE SKIP LOCKED`, Pin: `FOR SHARE`,
 		}
 	}
 	return Dialect{Now: `CAST(unixepoch('subsec') * 1000 AS BIGINT)`, Among: `IN (SELECT value FROM json_each(%s))`}
@@ -92,7 +95,7 @@ func (s *Store) Dialect() Dialect {
 func (s *Store) openShared(ctx context.Context) (db *sql.DB, err error) {
 	work, prepare := (*sql.DB)(nil), func() error { return nil }
 	if s.OnPostgres() {
-		db, err = openPostgres(s.shared.url, &s.shared.outages)
+		s.shared.postgres, db, err = openPostgres(s.shared.url, &s.shared.outages)
 		work = db
 	} else if db, err = s.openIndex(); err == nil {
 		if work, err = OpenSQLite(s.indexPath(), "synchronous(NORMAL)", "wal_autocheckpoint(4000)"); err != nil {
@@ -125,6 +128,20 @@ func (s *Store) useWAL(ctx context.Context, db *sql.DB) error {
 	defer unlock()
 	_, err = db.ExecContext(ctx, `PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`)
 	return err
+}
+
+// Alone runs do while no other process that shares the store is in a call of Alone.
+func (s *Store) Alone(ctx context.Context, do func() error) error {
+	lock := s.lockIndex
+	if s.OnPostgres() {
+		lock = s.lockPostgres
+	}
+	unlock, err := lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return do()
 }
 
 // migrateShared applies the migrations that the database has not had. Other processes wait for it.
