@@ -12,6 +12,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/pipelain/pipelain-mcp/internal/confine"
+	"github.com/pipelain/pipelain-mcp/internal/textfile"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -31,15 +32,21 @@ type manifest struct {
 
 func parseManifest(data []byte) (manifest, error) {
 	var parsed manifest
-	err := toml.Unmarshal(text(data), &parsed)
+	text, err := textfile.Decode(data)
+	if err == nil {
+		err = toml.Unmarshal([]byte(text), &parsed)
+	}
 	return parsed, err
 }
 
-func tomlLine(err error) (line int) {
+// manifestFault words and places an error of [parseManifest].
+func manifestFault(data []byte, err error) (detail string, line int) {
+	detail = strings.TrimPrefix(err.Error(), "toml: ")
 	if decodeErr, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ = decodeErr.Position()
+		line, column := decodeErr.Position()
+		return textfile.NameCharacter(detail, string(text(data)), line, column), line
 	}
-	return line
+	return detail, 0
 }
 
 // dependencies reads the packages that tree refers to and that are on this

@@ -169,8 +169,9 @@ func (w *walk) manifestExcludes() ([]gitignore.Pattern, error) {
 	// To go on without the list would send the files that it is there to keep back.
 	manifest, err := parseManifest(data)
 	if err != nil {
-		return nil, spec.Problemf(spec.MethodPackageInvalid, "%s cannot be read, so its exclude list cannot be applied: %v.", manifestName, err).
-			At(spec.Location{Field: w.argument, File: manifestName, Line: tomlLine(err)}).
+		detail, line := manifestFault(data, err)
+		return nil, spec.Problemf(spec.MethodPackageInvalid, "%s cannot be read, so its exclude list cannot be applied: %s.", manifestName, detail).
+			At(spec.Location{Field: w.argument, File: manifestName, Line: line}).
 			Next("Correct %s, where exclude is a list of strings.", manifestName)
 	}
 	return withIgnoreLines(nil, manifest.Package.Exclude, 0), nil

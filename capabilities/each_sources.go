@@ -60,8 +60,8 @@ func (p *preparer) findItems(ctx context.Context, each gjson.Result) ([]givenIte
 	if hasRows(first.path) {
 		return p.rowItems(ctx, inputs)
 	}
-	if extension := strings.ToLower(filepath.Ext(first.path)); !isFile(element(first.Node)) && slices.Contains([]string{".xlsx", ".xls", ".ods", ".numbers"}, extension) {
-		return nil, badEach("wrong_extension", "The rows of a %s file cannot be read.", extension).Next("Save the sheet as CSV, and give that.")
+	if !isFile(element(first.Node)) && isWorkbook(first.path) {
+		return nil, unreadWorkbook(badEach("wrong_extension", ""), first.path)
 	}
 	paths, err := inWorkspace(ctx, p.Workshop, func(workspace *bundle.Workspace) ([]string, error) {
 		return workspace.FindInputs("each", first.path, maxItems)

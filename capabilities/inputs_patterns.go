@@ -2,6 +2,7 @@ package capabilities
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -50,3 +51,24 @@ func (p *preparer) matchingFiles(ctx context.Context, node spec.Node, input, sou
 
 // isPlain reports whether source named one file outright.
 func isPlain(found []string, source string) bool { return len(found) == 1 && found[0] == source }
+
+// textsThatNameFiles says which text inputs are the path of a file in the workspace. Either may be meant, so they are sent as written.
+func (p *preparer) textsThatNameFiles(ctx context.Context) (doubts string) {
+	const maxPathBytes = 1024
+	for name, value := range p.overridden().ForEach {
+		field, _ := fieldNamed(p.fields, name.Str)
+		if contentKey(element(field)) != "text" || len(value.Str) > maxPathBytes || len(filepath.Ext(value.Str)) < 2 || strings.Contains(filepath.Ext(value.Str), " ") {
+			continue
+		}
+		workspace, err := p.workspace(ctx)
+		if err != nil {
+			break
+		}
+		if dir, rel, err := workspace.Locate("inputs", value.Str); err == nil {
+			if info, err := dir.Stat(rel); err == nil && info.Mode().IsRegular() {
+				doubts += fmt.Sprintf(` The input %q was given the text %q, and not what that file holds: for that, write {"from_file": %[2]q}, or @%[2]s in a terminal.`, name.Str, value.Str)
+			}
+		}
+	}
+	return doubts
+}

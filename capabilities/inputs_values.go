@@ -13,6 +13,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/internal/datafile"
 	"github.com/pipelain/pipelain-mcp/internal/nearest"
+	"github.com/pipelain/pipelain-mcp/internal/picture"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -142,6 +143,8 @@ func (p *preparer) resolve(ctx context.Context, node spec.Node, input string, va
 		return envelope(memberOf(value, "concept").Str, rows), err
 	case tablePath(node, value) != "":
 		return p.fileValue(ctx, node, input, tablePath(node, value))
+	case node.Kind == spec.NodeList && element(node).Kind == spec.NodeObject && isWorkbook(value.Str):
+		return "", unreadWorkbook(inputProblem(spec.InputInvalid, input, ""), value.Str)
 	case isFile(element(node)) && p.given.tree == nil && mayNameSeveral(value.Str):
 		return p.matchingFiles(ctx, node, input, value.Str)
 	case node.Kind == spec.NodeList && node.Item != nil && value.IsArray():
@@ -163,6 +166,22 @@ func tablePath(node spec.Node, value gjson.Result) string {
 
 func isTable(path string) bool {
 	return slices.Contains([]string{".csv", ".tsv"}, strings.ToLower(filepath.Ext(path)))
+}
+
+func isWorkbook(path string) bool {
+	return slices.Contains([]string{".xlsx", ".xls", ".ods", ".numbers"}, strings.ToLower(filepath.Ext(path)))
+}
+
+// unreadWorkbook words a problem as the refusal of a workbook's rows.
+func unreadWorkbook(problem *spec.Problem, path string) *spec.Problem {
+	problem.Detail = "The rows of a " + strings.ToLower(filepath.Ext(path)) + " file cannot be read."
+	return problem.Next("Save the sheet as CSV, and give that.")
+}
+
+// isDocument reports whether a file's bytes are a PDF, a picture or an Office file, and so no text in any encoding.
+func isDocument(data []byte) bool {
+	mediaType := picture.Sniff(data)
+	return strings.HasPrefix(mediaType, "image/") || mediaType == "application/pdf" || mediaType == "application/zip"
 }
 
 // fileValue reads a file as the value of a node: as its rows, as data, or as text.
@@ -191,6 +210,13 @@ func (p *preparer) fileValue(ctx context.Context, node spec.Node, input, path st
 	files, err := p.readFiles(ctx, []fileSource{{text: path, input: input}})
 	if err != nil {
 		return "", err
+	}
+	switch {
+	case isWorkbook(path):
+		return "", unreadWorkbook(inputProblem(spec.InputInvalid, input, ""), path)
+	case isDocument(files[0].Data):
+		return "", inputProblem(spec.InputInvalid, input, "%s is not a text file, and the input %q is a %s.", path, input, conceptSpec(node)).
+			Next("Declare the input as a Document in the method, or give a text file.")
 	}
 	value, err := read(files[0].Data)
 	if err != nil {

@@ -47,6 +47,7 @@ func (w *Workshop) Run(ctx context.Context, req RunRequest, res *StartedRun) err
 		return err
 	}
 	res.Provenance = run.Provenance
+	defer func() { res.Summary += w.doubts }()
 
 	wait := valueOf(req.WaitSeconds)
 	if req.WaitSeconds == nil && req.DryRun {
@@ -121,7 +122,9 @@ func (w *Workshop) runInputs(ctx context.Context, runner spec.Runner, method *bu
 		required := slices.DeleteFunc(slices.Clone(fields), func(field spec.Node) bool { return !field.Required })
 		return json.RawMessage(templateOf(required, true)), nil
 	}
-	prepared, err := (&preparer{Workshop: w, target: runner, fields: fields, given: given}).prepare(ctx)
+	p := &preparer{Workshop: w, target: runner, fields: fields, given: given}
+	prepared, err := p.prepare(ctx)
+	w.doubts = p.textsThatNameFiles(ctx)
 	return prepared.inputs, err
 }
 

@@ -22,7 +22,9 @@ type Workshop struct {
 	Watch func(*spec.Progress)
 
 	// What this call has settled so far.
-	opened    *bundle.Workspace
+	opened *bundle.Workspace
+	// doubts are sentences on the call's inputs, for the end of its summary.
+	doubts    string
 	runner    spec.RunnerName
 	filesSent []string
 }

@@ -64,3 +64,12 @@ func TestATerminalRunSavesItsFilesInADir(t *testing.T) {
 	assert.ElementsMatch(t, []string{"out/main_stuff.json", "out/main_stuff.pdf"}, strings.Fields(run.Stdout))
 	assert.FileExists(t, user.Workspace+"/out/main_stuff.pdf")
 }
+
+func TestAFileOfTheWrongKindForItsInputIsExplained(t *testing.T) {
+	session := newAuthor(t).Write(map[string]string{"notes.txt": "sea", "scan.pdf": "%PDF-1.4 plain", "sheet.xlsx": "PK"}).Connect()
+	const call = `{"method_dir":"chain","dry_run":true,"inputs":{"topic":%s}}`
+	assert.Contains(t, session.OK("mthds_run", call, `"notes.txt"`).Get("summary").Str, `{"from_file": "notes.txt"}`)
+	assert.NotContains(t, session.OK("mthds_run", call, `"example.com"`).Get("summary").Str, "from_file")
+	assert.Contains(t, session.Call("mthds_run", call, `{"from_file":"scan.pdf"}`).Get("next_step").Str, "as a Document")
+	assert.Contains(t, session.Call("mthds_run", call, `{"from_file":"sheet.xlsx"}`).Get("next_step").Str, "as CSV")
+}

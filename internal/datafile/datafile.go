@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -44,7 +45,20 @@ func JSON(data []byte) ([]byte, error) {
 	}
 	var value json.RawMessage
 	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), &value)); ok {
-		return nil, errorf(1+strings.Count(text[:max(fault.Offset-1, 0)], "\n"), "%v", fault)
+		before, rest := text[:max(fault.Offset-1, 0)], text[max(fault.Offset-1, 0):]
+		detail := fault.Error()
+		switch next, _ := utf8.DecodeRuneInString(rest); {
+		case strings.Contains(detail, " in ") || !strings.HasPrefix(detail, "invalid character"): // inside a value, or at the end
+		case next == '/' || next == '#':
+			detail = "JSON has no comments, so remove this one"
+		case (next == '}' || next == ']') && strings.HasSuffix(strings.TrimSpace(before), ","):
+			detail = fmt.Sprintf("JSON allows no comma before %c, so remove it", next)
+		case strings.ContainsRune("'‘’“”", next):
+			detail = fmt.Sprintf(`JSON takes only plain double quotes, so write " for %c`, next)
+		case next == '\u00a0':
+			detail = "this is a no-break space, so type a plain one in its place"
+		}
+		return nil, errorf(1+strings.Count(before, "\n"), "%s", detail)
 	}
 	var compact bytes.Buffer
 	err = json.Compact(&compact, value)

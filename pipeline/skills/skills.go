@@ -45,7 +45,8 @@ func parse(data []byte, defaultName string) (Skill, error) {
 		return Skill{}, errors.New("a skill starts with front matter between two lines of ---")
 	}
 	var skill Skill
-	if err := yaml.Unmarshal([]byte(strings.Join(lines[:end], "\n")), &skill); err != nil {
+	read := func(lines []string) error { return yaml.Unmarshal([]byte(strings.Join(lines, "\n")), &skill) }
+	if err := read(lines[:end]); err != nil && read(quoteDescription(lines[:end])) != nil {
 		return Skill{}, fmt.Errorf("the front matter is not valid YAML (quote a value that has a colon): %s", yaml.FormatError(err, false, false))
 	}
 	skill.Name, skill.Description = cmp.Or(strings.TrimSpace(skill.Name), defaultName), strings.TrimSpace(skill.Description)
@@ -54,6 +55,17 @@ func parse(data []byte, defaultName string) (Skill, error) {
 		return Skill{}, errors.New("the front matter needs a name and a description")
 	}
 	return skill, nil
+}
+
+// quoteDescription mends the commonest slip in skills that coding agents accept: "description: Use when: ...".
+func quoteDescription(lines []string) []string {
+	lines = slices.Clone(lines)
+	for i, line := range lines {
+		if text, ok := strings.CutPrefix(line, "description: "); ok && strings.Contains(text, ":") && !strings.ContainsAny(strings.TrimSpace(text)[:1], `"'`) {
+			lines[i] = "description: '" + strings.ReplaceAll(text, "'", "''") + "'"
+		}
+	}
+	return lines
 }
 
 // Load is [LoadDir] for the user's skills. They are in PIPELAIN_SKILLS_DIR and

@@ -19,11 +19,17 @@ func TestParse(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"": "front matter between", "# A": "front matter between", "---\nname: a": "front matter between", "---\n---": "needs a name",
-		"---\nname: a\n---": "needs a name and a description", "---\nname: a\ndescription: b: c\n---": "[3:",
+		"---\nname: a\n---": "needs a name and a description", "---\ndescription: b\nname: a: c\n---": "[3:",
 	} {
 		_, err := skills.Parse(text)
 		assert.ErrorContains(t, err, want, text)
 	}
+}
+
+func TestADescriptionMayHaveAColon(t *testing.T) {
+	skill, err := skills.Parse("---\nname: a\ndescription: Use when: it's late\n---\nc")
+	require.NoError(t, err)
+	assert.Equal(t, "Use when: it's late", skill.Description)
 }
 
 func TestLoadFollowsTheSettings(t *testing.T) {

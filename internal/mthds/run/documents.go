@@ -123,5 +123,5 @@ func (s source) text() (text, markup string, err error) {
 	case s.MediaType == pdfType:
 		return "", "", document.Errorf(document.ErrDamaged, "is named as a PDF, but is not one").Next("Download or export it again.")
 	}
-	return strings.ReplaceAll(text, "\r\n", "\n"), "", nil
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "", nil
 }
