@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pipelain/pipelain-mcp/internal/runner/journal"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/internal/settings"
 	"github.com/pipelain/pipelain-mcp/internal/testkit"
@@ -58,7 +59,7 @@ func (s *team) requireSwept() {
 	env := settings.New(s.operator.Env...)
 	home, err := env.Home("serve")
 	require.NoError(s.t, err)
-	shared := store.NewShared(home, env.Get(settings.DatabaseURL), store.Migration{Name: "journal/001"})
+	shared := store.NewShared(home, env.Get(settings.DatabaseURL), journal.Migrations()...)
 	defer shared.Close()
 	db, err := shared.Work(s.t.Context())
 	require.NoError(s.t, err)

@@ -54,7 +54,7 @@ func OpenService(ctx context.Context, options ServiceOptions) (*Service, error) 
 	if err != nil {
 		return nil, err
 	}
-	shared := store.NewShared(home, options.Env.Get(settings.DatabaseURL), store.Migration{Name: "journal/001", Script: journal.Schema})
+	shared := store.NewShared(home, options.Env.Get(settings.DatabaseURL), journal.Migrations()...)
 	s := &Service{Runner: assemble(Options{Env: options.Env, Kinds: options.Kinds}, shared), options: options, watchers: map[string][]chan struct{}{}}
 	s.venue = s
 	if s.db, err = shared.Work(ctx); err != nil {

@@ -76,12 +76,14 @@ func (j *Journal) addCall(db store.Querier, call *Call) error {
 }
 
 // EndCall records how a call that was added as [Sent] ended.
-func (j *Journal) EndCall(call *Call) error {
+func (j *Journal) EndCall(call *Call) error { return j.endCall(j.db, call) }
+
+func (j *Journal) endCall(db store.Querier, call *Call) error {
 	usage, err := json.Marshal(call.Usage)
 	if err != nil {
 		return err
 	}
-	_, err = j.db.Exec(`
+	_, err = db.Exec(`
 		UPDATE run_calls SET state = $4, charge = $5, ended_at = $6, usage = $7, error = $8, reply = $9, response = $10
 		WHERE run_id = $1 AND path = $2 AND id = $3`,
 		j.runID, call.Path, call.ID, string(call.State), call.Charge,

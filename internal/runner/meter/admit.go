@@ -57,6 +57,14 @@ func (m *Meter) admitShared(ctx context.Context, target deck.Target, n need, sen
 	}
 }
 
+// endCall enters in the ledger how a call that was admitted has ended.
+func (m *Meter) endCall(call *journal.Call, granted grant) error {
+	if m.shared {
+		return m.journal.EndCallWithin(call, granted.estimate)
+	}
+	return m.journal.EndCall(call)
+}
+
 // Resume offers a strand that was cut short the replies that it has had since the meter was made.
 func (m *Meter) Resume(strandID string) error {
 	entries, err := m.journal.Entries()

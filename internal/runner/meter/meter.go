@@ -238,7 +238,7 @@ func (s service[Q, A]) call(ctx context.Context, m *Meter, target deck.Target, r
 	call.Charge = m.budget.settle(granted, used)
 	call.Usage.Unanswered, call.Usage.EstimatedCost = false, 0
 	call.Usage.Tokens, call.Usage.Cost, call.Usage.CompletedAt = tokens(used), used.CostUSD, store.Timestamp(time.Now())
-	if err := m.journal.EndCall(&call); err != nil {
+	if err := m.endCall(&call, granted); err != nil {
 		return nil, err
 	}
 	return result, err
