@@ -1,14 +1,17 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/internal/testkit"
 )
@@ -58,12 +61,18 @@ func TestAFullOrReadOnlyHomeLosesNothing(t *testing.T) {
 	user := newAuthor(t)
 	fill := mountSmallDisk(t, user.Home)
 	id := finishedRun(t, user)
-	succeeds(t, user, "save", "greet")
+	methodID := gjson.Get(succeeds(t, user, "save", "greet", "--json"), "method_id").Str
 	user.Write(map[string]string{"greet/main.mthds": greeting("Hi")})
 	refusedFor := func(cause string) {
 		isRefused(t, user, cause, "run", "greet", "-i", "who=Bo")
 		isRefused(t, user, cause, "save", "greet")
 		succeeds(t, user, "validate", "greet")
+		assert.Contains(t, succeeds(t, user, "runs"), id)
+		assert.Equal(t, "Hello Ada", succeeds(t, user, "runs", id))
+		assert.Contains(t, succeeds(t, user, "log", id), "Hello Ada")
+		assert.Contains(t, succeeds(t, user, "methods"), "greet")
+		assert.Contains(t, succeeds(t, user, "get", methodID+"@draft"), "Hello")
+		succeeds(t, user, "runs", "download", id)
 	}
 	undo := fill(0)
 	refusedFor("is full|no space left")
@@ -82,6 +91,35 @@ func TestAFullOrReadOnlyHomeLosesNothing(t *testing.T) {
 	assert.Contains(t, succeeds(t, user, "methods"), "greet")
 }
 
+func TestPruneWorksOnAFullDiskWhateverHoldsTheRoom(t *testing.T) {
+	user := newAuthor(t).Write(map[string]string{"documents/main.mthds": passOnMethod})
+	fill := mountSmallDisk(t, user.Home)
+	session := user.Connect() // keeps the index's log from being folded in
+	upload := func(name string) string {
+		user.Write(map[string]string{name: smallPDF + "\n%" + strings.Repeat(name, 300_000)})
+		return session.OK("mthds_run", `{"method_dir":"documents","inputs":{"document":%q},"wait_seconds":120}`, name).Get("run_id").Str
+	}
+	id := upload("a.pdf")
+	execSQL(t, filepath.Join(homeOf(user), "index.db"), `WITH RECURSIVE copies (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < 40)
+		INSERT INTO runs (id, created, status, method_id, run) SELECT id || n, created - n, status, method_id, run FROM copies, runs`)
+	for n := range 40 {
+		testkit.WriteFiles(t, homeOf(user), map[string]string{fmt.Sprintf("runs/%s%d/run.db", id, n+1): "data"})
+	}
+	for round := range 2 {
+		fill(0)
+		assert.Contains(t, succeeds(t, user, "runs", "--prune", "--older-than", "0"), []string{"Removed 41 runs and 1 file", "Removed 1 run"}[round])
+		assert.NoDirExists(t, filepath.Join(homeOf(user), "runs", id))
+		assert.Empty(t, session.OK("mthds_list_runs", `{}`).Get("runs").Array())
+		id = finishedRun(t, user)
+		require.NoError(t, os.Rename(filepath.Join(user.Home, ".filler"), filepath.Join(user.Home, ".filler"+id)))
+	}
+	require.NoError(t, os.Remove(filepath.Join(homeOf(user), "reserve")))
+	require.NoError(t, session.Close())
+	fill(0)
+	isRefused(t, user, "is full", "runs", "--prune", "--older-than", "0")
+	assert.Equal(t, "Hello Ada", succeeds(t, user, "runs", id), "a prune that cannot unlist a run leaves it whole")
+}
+
 func TestARunGoesOnAfterItsDiskFilledUp(t *testing.T) {
 	model, asked, release := heldModel(t)
 	user := newAuthor(t).UseModel(model.URL)
@@ -89,9 +127,12 @@ func TestARunGoesOnAfterItsDiskFilledUp(t *testing.T) {
 	session := user.Connect()
 	id := session.OK("mthds_run", `{"method_dir":"chain","inputs":{"topic":"tea"}}`).Get("run_id").Str
 	<-asked
+	require.Eventually(t, func() bool { // and so has no progress left to write
+		return session.OK("mthds_run_status", `{"run_id":%q}`, id).Get("progress.invocations.#").Int() == 2
+	}, patience, 20*time.Millisecond)
 	undo := fill(0)
 	release()
-	const status = `{"run_id":%q,"wait_seconds":120}`
+	const status = `{"run_id":%q,"wait_seconds":20}`
 	assert.Contains(t, session.Call("mthds_run_status", status, id).Text, "is full")
 	undo()
 	resumed := session.Call("mthds_run_status", status, id)

@@ -197,6 +197,7 @@ func TestWriteStore(t *testing.T) {
 	require.NoError(t, session.Close())
 
 	require.NoError(t, os.RemoveAll(filepath.Join(homeOf(user), "folders"))) // what each saved folder, by its path, last synced
+	require.NoError(t, os.Remove(filepath.Join(homeOf(user), "reserve")))
 	// An order names the models.toml that it was planned with, for its messages.
 	index := filepath.Join(homeOf(user), "index.db")
 	execSQL(t, index, `UPDATE run_orders SET document = replace(document, $1, '~')`, user.Home)

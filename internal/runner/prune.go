@@ -2,9 +2,13 @@ package runner
 
 import (
 	"context"
-	"errors"
+	"os"
+	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/pipelain/pipelain-mcp/internal/runner/journal"
 	"github.com/pipelain/pipelain-mcp/internal/runner/rundir"
@@ -12,33 +16,48 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-// pruneBatch is how many runs one transaction removes, so that other writers get their turn.
-const pruneBatch = 200
+const (
+	// pruneBatch is how many runs the first transaction removes, and mostPruned how many any does, so that other writers get their turn.
+	pruneBatch = 64
+	mostPruned = 8192
+	// settledAfter is when a run that has ended can have no process left.
+	settledAfter = time.Hour
+)
 
 // Prune removes the runs that ended at least olderThan ago, and the files and
 // trees that only they hold. An interrupted run counts as ended once it is too
 // late to resume it. A run that is under way keeps those whose replies it reuses.
 func (r *Runner) Prune(ctx context.Context, olderThan time.Duration) (*spec.Pruned, error) {
 	cutoff := time.Now().Add(-max(0, olderThan))
-	abandoned, needed, err := r.sortUnfinished(ctx, cutoff)
-	if errors.Is(err, spec.ClientWriteFailed) && !r.store.IsShared() {
-		// Even reading the index takes some room, which a full disk must first be given.
-		rundir.RemoveBlanks(r.store.Home())
-		abandoned, needed, err = r.sortUnfinished(ctx, cutoff)
-	}
+	ended, err := read(ctx, r, store.Tx.Ended)
 	if err != nil {
 		return nil, err
 	}
-	ended, err := read(ctx, r, func(tx store.Tx) ([]string, error) { return tx.EndedBefore(cutoff) })
+	old, needed, err := r.sortUnfinished(ctx, cutoff)
 	if err != nil {
 		return nil, err
 	}
-	old := slices.DeleteFunc(append(ended, abandoned...), func(runID string) bool { return needed[runID] || !r.store.IsShared() && r.dir(runID).Attended() })
+	before, settled := store.Timestamp(cutoff), store.Timestamp(time.Now().Add(-settledAfter))
+	for runID, at := range ended {
+		if at != "" && at < before {
+			old = append(old, runID)
+		}
+	}
+	folders := rundir.Names(r.store.Home())
+	old = slices.DeleteFunc(old, func(runID string) bool {
+		return needed[runID] || folders[runID] && (ended[runID] == "" || ended[runID] > settled) && !r.store.IsShared() && r.dir(runID).Attended()
+	})
+	slices.Sort(old) // a batch then changes few pages of the indexes by id
 	pruned := &spec.Pruned{Runs: len(old)}
-	for batch := range slices.Chunk(old, pruneBatch) {
-		if err := r.removeRuns(ctx, batch, cutoff, pruned); err != nil {
+	if !r.store.IsShared() {
+		r.store.SpendReserve()
+		defer r.store.KeepReserve()
+		if err := r.removeFolders(r.unlisted(folders, ended, cutoff), pruned); err != nil {
 			return nil, err
 		}
+	}
+	if err := r.removeRuns(ctx, old, cutoff, pruned); err != nil {
+		return nil, err
 	}
 	if err := r.removeNotes(old, cutoff); err != nil {
 		return nil, err
@@ -79,26 +98,54 @@ func (r *Runner) sortUnfinished(ctx context.Context, cutoff time.Time) (abandone
 	}
 }
 
-// removeRuns deletes folders before it unlists their runs, so that the next prune finishes one that was cut short.
-func (r *Runner) removeRuns(ctx context.Context, runIDs []string, cutoff time.Time, pruned *spec.Pruned) error {
-	for _, runID := range runIDs {
-		size, err := r.dir(runID).Remove()
-		if err != nil {
-			return store.Explain(string(r.dir(runID)), err)
+// unlisted returns the old folders that no run has, which a start or a prune left when it was cut short.
+func (r *Runner) unlisted(folders map[string]bool, listed map[string]string, cutoff time.Time) (runIDs []string) {
+	for runID := range folders {
+		if _, has := listed[runID]; !has && IsRunID(runID) {
+			if info, err := os.Stat(string(r.dir(runID))); err == nil && info.ModTime().Before(cutoff) && time.Since(info.ModTime()) > time.Minute {
+				runIDs = append(runIDs, runID)
+			}
 		}
-		pruned.Bytes += size
 	}
-	return r.store.Write(ctx, func(tx store.Tx) error {
-		for _, runID := range runIDs {
-			files, err := tx.RemoveRun(runID, cutoff)
-			if err == nil && tx.IsShared {
-				err = journal.Remove(tx, runID)
+	return runIDs
+}
+
+// removeRuns unlists runs before it deletes their folders, so that none is ever listed without its own.
+func (r *Runner) removeRuns(ctx context.Context, runIDs []string, cutoff time.Time, pruned *spec.Pruned) error {
+	folders := rundir.Names(r.store.Home())
+	for most := pruneBatch; len(runIDs) > 0; {
+		var files int
+		count, err := r.store.WriteSome(ctx, min(most, len(runIDs)), func(tx store.Tx, count int) (err error) {
+			files, err = tx.RemoveRuns(runIDs[:count], cutoff)
+			for i := 0; i < count && tx.IsShared && err == nil; i++ {
+				err = journal.Remove(tx, runIDs[i])
 			}
-			if err != nil {
-				return err
-			}
-			pruned.Files += files
+			return err
+		})
+		if err != nil {
+			return err
 		}
-		return nil
-	})
+		pruned.Files += files
+		if err := r.removeFolders(slices.DeleteFunc(slices.Clone(runIDs[:count]), func(runID string) bool { return !folders[runID] }), pruned); err != nil {
+			return err
+		}
+		runIDs, most = runIDs[count:], min(2*count, mostPruned)
+	}
+	return nil
+}
+
+func (r *Runner) removeFolders(runIDs []string, pruned *spec.Pruned) error {
+	var group errgroup.Group
+	var freed atomic.Int64
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, runID := range runIDs {
+		group.Go(func() error {
+			size, err := r.dir(runID).Remove()
+			freed.Add(size)
+			return store.Explain(string(r.dir(runID)), err)
+		})
+	}
+	err := group.Wait()
+	pruned.Bytes += freed.Load()
+	return err
 }

@@ -65,7 +65,7 @@ func (r *Runner) start(ctx context.Context, req spec.StartRequest, plan func(con
 	if err != nil {
 		return nil, spec.AsProblem(err)
 	}
-	// This opens the store, so an unusable home is refused before anything is made in it.
+	// This opens the store, so a damaged one or a newer one is refused before anything is made in it.
 	if err := r.store.Read(ctx, d.checkFiles); err != nil {
 		return nil, err
 	}
@@ -204,6 +204,7 @@ func (r processes) begin(ctx context.Context, d *draft, keys map[string]string) 
 		return nil, err
 	}
 	defer process.Close()
+	r.store.KeepReserve()
 	if err := dir.CreateDatabase(); err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ func (processes) newRunID() string { return newRunID(localPrefix) }
 func (p processes) attended(runID string) bool { return p.dir(runID).Attended() }
 
 func (p processes) openJournal(runID string) (*journal.Journal, func(), error) {
-	db, err := p.dir(runID).OpenDatabase()
+	db, err := p.dir(runID).ReadDatabase()
 	if err != nil {
 		return nil, nil, err
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/pipelain/pipelain-mcp/internal/runner/journal"
 	"github.com/pipelain/pipelain-mcp/internal/runner/spill"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
+	"github.com/pipelain/pipelain-mcp/spec"
 )
 
 // A Dir is the path of one run's folder.
@@ -47,17 +48,6 @@ func (d Dir) Journal(db *sql.DB) *journal.Journal {
 // Make creates the folder, empty.
 func (d Dir) Make() error { return os.MkdirAll(string(d), 0o700) }
 
-// Remove deletes the folder, and returns the size of what it held.
-func (d Dir) Remove() (size int64, err error) {
-	entries, _ := os.ReadDir(string(d))
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
-			size += info.Size()
-		}
-	}
-	return size, os.RemoveAll(string(d))
-}
-
 // CreateDatabase gives the run its database, as a copy of a blank one that all
 // runs share: creating the engine's tables takes longer than a short run.
 func (d Dir) CreateDatabase() error {
@@ -81,15 +71,6 @@ func (d Dir) CreateDatabase() error {
 // checksum ends the shared blank's file, so that a damaged one is made again rather than copied into every run.
 func checksum(blank []byte) []byte {
 	return binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(blank))
-}
-
-// RemoveBlanks deletes the blank databases of a home, which the next run makes again.
-func RemoveBlanks(home string) {
-	runs := string(In(home, ""))
-	blanks, _ := fs.Glob(os.DirFS(runs), "blank-*.db")
-	for _, name := range blanks {
-		_ = os.Remove(filepath.Join(runs, name))
-	}
 }
 
 func (d Dir) createBlank() ([]byte, error) {
@@ -130,6 +111,19 @@ func (d Dir) OpenDatabase() (*sql.DB, error) {
 	}
 	// With more, SQLite's writers would wait for each other by sleeping.
 	db.SetMaxOpenConns(1)
+	return db, nil
+}
+
+// ReadDatabase is [Dir.OpenDatabase] for an onlooker, who can still read on a disk that is full or read-only.
+func (d Dir) ReadDatabase() (*sql.DB, error) {
+	db, err := d.OpenDatabase()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := db.Exec(`PRAGMA schema_version`); errors.Is(store.Explain("", err), spec.ClientWriteFailed) {
+		_ = db.Close()
+		return store.ReadSQLite(d.Database())
+	}
 	return db, nil
 }
 

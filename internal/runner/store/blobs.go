@@ -7,7 +7,6 @@ import (
 	"database/sql"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -25,13 +24,27 @@ func hash(data []byte) string {
 
 // putBlob stores data, whose hash is sum, unless it is there already.
 func (tx Tx) putBlob(sum string, data []byte) error {
-	return tx.putChunks(spec.Blob{SHA256: sum, Size: int64(len(data))}, bytes.NewReader(data))
+	blob := spec.Blob{SHA256: sum, Size: int64(len(data))}
+	if added, err := tx.addBlob(blob); err != nil {
+		return err
+	} else if !added {
+		return tx.mendBlob(sum, data)
+	}
+	return tx.writeChunks(blob, bytes.NewReader(data))
 }
 
 func (tx Tx) putChunks(blob spec.Blob, from io.ReaderAt) error {
-	if added, err := Changed(tx, `INSERT INTO blobs (sha256, size) VALUES ($1, $2) ON CONFLICT DO NOTHING`, blob.SHA256, blob.Size); !added {
+	if added, err := tx.addBlob(blob); !added {
 		return err
 	}
+	return tx.writeChunks(blob, from)
+}
+
+func (tx Tx) addBlob(blob spec.Blob) (added bool, err error) {
+	return Changed(tx, `INSERT INTO blobs (sha256, size) VALUES ($1, $2) ON CONFLICT DO NOTHING`, blob.SHA256, blob.Size)
+}
+
+func (tx Tx) writeChunks(blob spec.Blob, from io.ReaderAt) error {
 	buffer := make([]byte, min(blob.Size, chunkSize))
 	for offset := int64(0); offset < blob.Size; offset += chunkSize {
 		chunk := buffer[:min(blob.Size-offset, chunkSize)]
@@ -51,7 +64,7 @@ func (tx Tx) Blob(sum string) ([]byte, error) {
 	chunks, err := Collect(tx, func(row Row) (size int, err error) {
 		var chunk sql.Null[sql.RawBytes] // an empty blob has none
 		if err = row.Scan(&size, &chunk); data == nil {
-			data = make([]byte, 0, size)
+			data = make([]byte, 0, min(max(0, size), 1<<30)) // the size too may be damaged
 		}
 		data = append(data, chunk.V...)
 		return size, err
@@ -60,9 +73,14 @@ func (tx Tx) Blob(sum string) ([]byte, error) {
 		return nil, cmp.Or(err, ErrNotFound)
 	}
 	if hash(data) != sum {
-		return nil, fmt.Errorf("%w (%s)", ErrDamaged, sum)
+		return nil, damagedFile(sum)
 	}
 	return data, nil
+}
+
+func damagedFile(sum string) error {
+	return spec.Problemf(spec.RuntimeMisconfigured, "A stored file is damaged: %v (SHA-256 %.12s).", ErrDamaged, sum).
+		Next("Save or run the method again from its folder, or give the input file again, which mends it.")
 }
 
 // Changed runs a statement and reports whether it touched a row.

@@ -2,34 +2,51 @@ package store
 
 import (
 	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-// EndedBefore lists the runs that ended before a time.
-func (tx Tx) EndedBefore(cutoff time.Time) (ids []string, err error) {
-	runs, err := Collect(tx, func(row Row) (spec.Run, error) {
-		run, err := scanRun(row, new(Position))
-		return spec.Run{ID: run.ID, FinishedAt: run.FinishedAt}, err
-	}, `SELECT created, id, run FROM runs WHERE created < $1`, cutoff.UnixMicro())
-	for _, run := range runs {
-		if run.FinishedAt != "" && run.FinishedAt < Timestamp(cutoff) {
-			ids = append(ids, run.ID)
-		}
-	}
-	return ids, err
+// idsInStatement is how many runs one statement removes. The driver's time to bind arguments grows with their square.
+const idsInStatement = 64
+
+// Ended returns when each listed run ended, by its id. That is empty for one that has not.
+func (tx Tx) Ended() (map[string]string, error) {
+	ended := map[string]string{}
+	_, err := Collect(tx, func(row Row) (none struct{}, err error) {
+		var id string
+		var document sql.RawBytes
+		err = row.Scan(&id, &document)
+		ended[id] = gjson.GetBytes(document, "finished_at").Str
+		return none, err
+	}, `SELECT id, run FROM runs`)
+	return ended, err
 }
 
-// RemoveRun unlists a run, with the files that only it held and that are older
+// RemoveRuns unlists runs, with the files that only they held and that are older
 // than cutoff. It returns how many files those were. A method's test files stay.
-func (tx Tx) RemoveRun(id string, cutoff time.Time) (files int, err error) {
-	held, err := Collect(tx, Column[string], `SELECT file_id FROM file_holds WHERE run_id = $1`, id)
-	if err != nil {
-		return 0, err
-	}
-	if _, err := tx.Exec(`DELETE FROM runs WHERE id = $1`, id); err != nil {
-		return 0, err
+func (tx Tx) RemoveRuns(ids []string, cutoff time.Time) (files int, err error) {
+	var held []string
+	for some := range slices.Chunk(ids, idsInStatement) {
+		var f Filter
+		addOneOf(&f, "", some)
+		among := f.conditions[0]
+		more, err := Collect(tx, Column[string], `SELECT DISTINCT file_id FROM file_holds WHERE run_id`+among, f.args...)
+		if err != nil {
+			return 0, err
+		}
+		held = append(held, more...)
+		for _, statement := range []string{`DELETE FROM runs WHERE id`, `DELETE FROM tree_holds WHERE holder`} {
+			if _, err := tx.Exec(statement+among, f.args...); err != nil {
+				return 0, err
+			}
+		}
 	}
 	for _, fileID := range held {
 		removed, err := Changed(tx, `
@@ -42,16 +59,14 @@ func (tx Tx) RemoveRun(id string, cutoff time.Time) (files int, err error) {
 			files++
 		}
 	}
-	return files, tx.ReleaseTrees(id)
+	return files, nil
 }
 
 // Sweep frees expired sessions, the trees that nothing holds and the blobs that nothing names,
 // and returns the size of those blobs.
 func (s *Store) Sweep(ctx context.Context) (freed int64, err error) {
-	if err := s.checkpoint(ctx); err != nil {
-		return 0, err
-	}
-	err = s.Write(ctx, func(tx Tx) error {
+	_, err = s.WriteSome(ctx, 1, func(tx Tx, _ int) error {
+		freed = 0
 		if err := tx.dropStaleSessions(time.Now()); err != nil {
 			return err
 		}
@@ -69,27 +84,48 @@ func (s *Store) Sweep(ctx context.Context) (freed int64, err error) {
 		for _, size := range sizes {
 			freed += size
 		}
-		if s.OnPostgres() {
-			return nil
-		}
-		// The pragma gives back one page for each row that is read from it.
-		_, err = Collect(tx, func(Row) (struct{}, error) { return struct{}{}, nil }, `PRAGMA incremental_vacuum`)
-		return err
+		return nil
 	})
-	if err != nil {
+	if err != nil || s.OnPostgres() {
 		return freed, err
 	}
-	return freed, s.checkpoint(ctx) // the file shrinks only then
+	return freed, s.shrink(ctx)
 }
 
-// checkpoint moves SQLite's log into the index, so that the next write reuses the log's room.
-func (s *Store) checkpoint(ctx context.Context) error {
-	if s.OnPostgres() {
-		return nil
+// shrink gives the index's free pages back to the disk. Each page that moves goes through the log.
+func (s *Store) shrink(ctx context.Context) (err error) {
+	for pages, given := 16, 1; given > 0 && err == nil; pages = min(2*pages, 4096) {
+		pages, err = s.WriteSome(ctx, pages, func(tx Tx, pages int) error {
+			// The pragma gives back one page for each row that is read from it.
+			rows, err := Collect(tx, func(Row) (struct{}, error) { return struct{}{}, nil }, fmt.Sprintf(`PRAGMA incremental_vacuum(%d)`, pages))
+			given = len(rows)
+			return err
+		})
 	}
-	db, err := s.open(ctx)
-	if err == nil {
-		_, err = db.ExecContext(ctx, `PRAGMA wal_checkpoint(PASSIVE)`)
+	s.checkpoint(ctx) // the files shrink only then
+	return err
+}
+
+// WriteSome is [Store.Write] for work on up to most things, of which it does
+// fewer if the disk has no room for all. It returns how many that was.
+func (s *Store) WriteSome(ctx context.Context, most int, do func(tx Tx, count int) error) (count int, err error) {
+	for count, folded := most, false; ; {
+		switch err := s.Write(ctx, func(tx Tx) error { return do(tx, count) }); {
+		case !errors.Is(err, spec.ClientWriteFailed) || folded:
+			return count, err
+		case count > 1:
+			count = max(1, count/4)
+		default:
+			// This is left to the last, since one that runs out of room takes all that there is.
+			s.checkpoint(ctx)
+			folded = true
+		}
 	}
-	return Explain(s.indexPath(), err)
+}
+
+// checkpoint moves SQLite's log into the index if it can, and gives back the log's room.
+func (s *Store) checkpoint(ctx context.Context) {
+	if db, err := s.open(ctx); err == nil && !s.OnPostgres() {
+		_, _ = db.ExecContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
+	}
 }

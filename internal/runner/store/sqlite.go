@@ -16,19 +16,21 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
+const busyTimeout = "busy_timeout(30000)"
+
 // OpenSQLite opens the database at path, creating it for its owner alone.
 // Each pragma is written as name(value).
 func OpenSQLite(path string, pragmas ...string) (*sql.DB, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
 	if err := createPrivate(path); err != nil {
 		return nil, err
 	}
-	query := url.Values{
-		"_txlock": {"immediate"},
-		"_pragma": append([]string{"busy_timeout(30000)", "foreign_keys(ON)"}, pragmas...),
+	return connect(path, url.Values{"_txlock": {"immediate"}, "_pragma": append([]string{busyTimeout, "foreign_keys(ON)"}, pragmas...)})
+}
+
+func connect(path string, query url.Values) (*sql.DB, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
 	}
 	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query.Encode()}
 	connector, err := sqlite.NewConnector(name.String())

@@ -66,7 +66,15 @@ func (s *Store) Read(ctx context.Context, do func(Tx) error) error {
 	if s.OnPostgres() {
 		options.Isolation = sql.LevelRepeatableRead
 	}
-	return s.transact(ctx, options, do)
+	begun := false
+	err := s.transact(ctx, options, func(tx Tx) error {
+		begun = true
+		return do(tx)
+	})
+	if !begun && s.shared == nil && errors.Is(err, spec.ClientWriteFailed) {
+		return s.readUnwritable(ctx, do, err)
+	}
+	return err
 }
 
 // Write runs do as the store's only writer, and commits unless do fails.
@@ -122,7 +130,7 @@ func (s *Store) Check(ctx context.Context) error {
 	if _, err := os.Stat(s.indexPath()); os.IsNotExist(err) {
 		return nil
 	}
-	return s.Read(ctx, func(tx Tx) error {
+	return s.transact(ctx, &sql.TxOptions{ReadOnly: true}, func(tx Tx) error {
 		_, err := tx.ListRuns(spec.RunQuery{})
 		return err
 	})

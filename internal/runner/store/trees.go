@@ -15,7 +15,16 @@ func (tx Tx) HoldTree(holder string, tree *spec.Tree) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if added {
+	whole := false
+	if !added {
+		if whole, err = tx.holdsWhole(digest, tree); err == nil && !whole {
+			_, err = tx.Exec(`DELETE FROM tree_files WHERE digest = $1`, digest)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	if !whole {
 		for _, file := range tree.Files() {
 			if err := tx.putBlob(file.SHA256, file.Data); err != nil {
 				return "", err
