@@ -3,6 +3,8 @@ package runner
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -20,6 +22,9 @@ func readJournal[T any](r *Runner, runID string, query func(*journal.Journal) (T
 	if err == nil {
 		defer closeJournal()
 		result, err = query(j)
+	}
+	if _, unreadable := errors.AsType[*json.SyntaxError](err); unreadable {
+		err = store.ErrDamaged
 	}
 	return result, r.venue.explain(runID, err)
 }

@@ -183,6 +183,25 @@ func TestCancelStopsCallsAndKeepsWork(t *testing.T) {
 	assert.Equal(t, 100+window, w.calls())
 }
 
+// The quickest of a few tries counts, since a loaded machine can delay any one of them.
+func TestCancelStopsARunWithinASecond(t *testing.T) {
+	g := newGate(0)
+	w := newWorld(t, g.reply)
+	quickest := time.Hour
+	for try := 1; try <= 5 && quickest >= time.Second; try++ {
+		id := w.start(request(100, "{}"))
+		w.awaitCalls(try * window)
+		began := time.Now()
+		_, err := w.another().Cancel(t.Context(), id)
+		require.NoError(t, err)
+		require.Eventually(t, func() bool { return g.hanging.Load() == 0 }, patience, time.Millisecond)
+		quickest = min(quickest, time.Since(began))
+		w.dir(id).AwaitIdle()
+		assert.Equal(t, try*window, w.calls(), "no call starts in the place of one that was cut off")
+	}
+	assert.Less(t, quickest, time.Second)
+}
+
 // relayToModel stands in for a server's /v1/execute: it posts once, and gives the inputs back.
 func relayToModel(_ context.Context, origin string, req spec.StartRequest) (*spec.Results, error) {
 	response, err := http.Post(origin+"/chat/completions", "application/json", nil)

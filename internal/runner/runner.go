@@ -11,6 +11,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 
 	"golang.org/x/sync/singleflight"
@@ -122,7 +123,10 @@ func readOrder(tx store.Tx, runID string) (*order, error) {
 		return nil, orRunNotFound(tx, runID, err)
 	}
 	var o order
-	return &o, json.Unmarshal(document, &o)
+	if err := json.Unmarshal(document, &o); err != nil {
+		return nil, fmt.Errorf("%w (the order of run %s: %w)", store.ErrDamaged, runID, err)
+	}
+	return &o, nil
 }
 
 // end gives a run its last status, unless it has one, and returns it.

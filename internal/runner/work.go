@@ -224,11 +224,9 @@ func (w *worker) runOnEngine(ctx context.Context, handler flow.Handler, task jso
 	large := w.dir(w.run.ID).Spill()
 	job := engine.NewJob(large.Around(handler))
 	job.Ask = w.ask
-	e, err := engine.New(engine.Config{
-		SQLite: w.db,
-		Carry:  job.Carry,
-		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
-	})
+	ctx, stop := w.untilWaiting(ctx, job)
+	defer stop(nil)
+	e, err := engine.New(engine.Config{SQLite: w.db, Carry: job.Carry, Logger: w.engineLog(stop)})
 	if err != nil {
 		return none, err
 	}
@@ -236,8 +234,6 @@ func (w *worker) runOnEngine(ctx context.Context, handler flow.Handler, task jso
 	if err := e.Launch(); err != nil {
 		return none, err
 	}
-	ctx, stop := w.untilWaiting(ctx, job)
-	defer stop(nil)
 	outcome, err := e.Run(ctx, w.run.ID, task)
 	if err == nil {
 		outcome.Value, err = large.Get(outcome.Value)
@@ -245,6 +241,16 @@ func (w *worker) runOnEngine(ctx context.Context, handler flow.Handler, task jso
 		err = context.Cause(ctx)
 	}
 	return outcome, err
+}
+
+// engineLog stops the run at a fault of its database. The engine would log that and try again for ever.
+func (w *worker) engineLog(stop context.CancelCauseFunc) *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn, ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
+		if err, ok := attr.Value.Any().(error); ok && store.IsDiskFault(err) {
+			stop(err)
+		}
+		return attr
+	}}))
 }
 
 // results reads the root task's outcome. A failed one is returned as its problem.

@@ -119,7 +119,7 @@ func (j *Journal) Results(artifacts ...spec.Artifact) (*spec.Results, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(members) == 0 {
+	if !slices.Contains(members, spec.ArtifactMainStuff) {
 		return nil, store.ErrDamaged
 	}
 	var results spec.Results

@@ -1,6 +1,7 @@
 // Package spill keeps a run's large texts out of its database, in files named by
 // their content. A large output is the record of its step, of its checkpoint and
-// of the results: this way it is written once, and in one piece.
+// of the results: this way it is written once, and in one piece. A text that stays
+// in the database gets a checksum, since SQLite does not notice a changed byte.
 package spill
 
 import (
@@ -25,6 +26,9 @@ const (
 	Large = 256 << 10
 	// mark starts a reference. A text that starts so is spilled whatever its size, so none is taken for one.
 	mark = "\x01spilled:"
+	// sealMark starts any other text, followed by its checksum in hex.
+	sealMark = "\x02"
+	sealSize = len(sealMark) + 2*crc32.Size
 )
 
 // A Dir is the folder that holds the files. With the empty Dir, every text stands for itself.
@@ -39,10 +43,12 @@ func (d Dir) Takes(text []byte) bool {
 	return d != "" && (len(text) >= Large || bytes.HasPrefix(text, []byte(mark)))
 }
 
-// Put returns what to store in place of text: the text itself, or a reference to a file that is on the disk.
+// Put returns what to store in place of text: the text with its checksum, or a reference to a file that is on the disk.
 func (d Dir) Put(text []byte) ([]byte, error) {
-	if !d.Takes(text) {
+	if d == "" || len(text) == 0 || string(text) == "null" { // queries look for these
 		return text, nil
+	} else if !d.Takes(text) {
+		return append(seal(text), text...), nil
 	}
 	digest := sha256.Sum256(text)
 	path := d.path(digest[:])
@@ -53,8 +59,16 @@ func (d Dir) Put(text []byte) ([]byte, error) {
 	return fmt.Appendf(nil, mark+"%x %d", digest, crc32.ChecksumIEEE(text)), err
 }
 
+func seal(text []byte) []byte { return fmt.Appendf(nil, sealMark+"%08x", crc32.ChecksumIEEE(text)) }
+
 // Get returns the text for which [Dir.Put] returned stored.
 func (d Dir) Get(stored []byte) ([]byte, error) {
+	if d != "" && bytes.HasPrefix(stored, []byte(sealMark)) {
+		if len(stored) < sealSize || !bytes.Equal(stored[:sealSize], seal(stored[sealSize:])) {
+			return nil, store.ErrDamaged
+		}
+		return stored[sealSize:], nil
+	}
 	if d == "" || !bytes.HasPrefix(stored, []byte(mark)) {
 		return stored, nil
 	}

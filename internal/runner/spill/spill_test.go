@@ -52,6 +52,20 @@ func TestAFileThatIsCutOrGoneIsDamage(t *testing.T) {
 	}
 }
 
+func TestAChangedByteInASmallTextIsDamage(t *testing.T) {
+	d := Dir(t.TempDir())
+	stored, err := d.Put([]byte(`{"total":25.5}`))
+	require.NoError(t, err)
+	for i := 1; i < len(stored); i++ {
+		changed := bytes.Clone(stored)
+		changed[i] ^= 1
+		for _, damaged := range [][]byte{changed, stored[:i]} {
+			_, err = d.Get(damaged)
+			assert.ErrorIs(t, err, store.ErrDamaged)
+		}
+	}
+}
+
 func TestAHandlerSeesTextsAndItsEngineReferences(t *testing.T) {
 	d := Dir(t.TempDir())
 	handler := d.Around(func(f flow.Flow, task json.RawMessage) (flow.Outcome, error) {

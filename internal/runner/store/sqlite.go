@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -84,4 +85,10 @@ func Explain(path string, err error) error {
 			Next("Set PIPELAIN_HOME to a folder that you can write to, on a disk with free space.")
 	}
 	return spec.AsProblem(err)
+}
+
+// IsDiskFault reports whether SQLite failed for a reason that trying again does not remove.
+func IsDiskFault(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	return ok && slices.Contains([]int{codes.SQLITE_FULL, codes.SQLITE_IOERR, codes.SQLITE_READONLY, codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB}, failure.Code()&0xff)
 }

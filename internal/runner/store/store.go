@@ -10,8 +10,10 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -131,7 +133,12 @@ func (s *Store) Check(ctx context.Context) error {
 		return nil
 	}
 	return s.transact(ctx, &sql.TxOptions{ReadOnly: true}, func(tx Tx) error {
-		_, err := tx.ListRuns(spec.RunQuery{})
+		verdict, err := Column[string](tx.QueryRow(`PRAGMA integrity_check(1)`))
+		if err == nil && verdict != "ok" {
+			return fmt.Errorf("%w (%s)", ErrDamaged, strings.Join(strings.Fields(verdict), " "))
+		} else if err == nil {
+			_, err = tx.ListRuns(spec.RunQuery{})
+		}
 		return err
 	})
 }
