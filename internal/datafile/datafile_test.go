@@ -118,6 +118,8 @@ func TestTOMLKeepsOrderAndKinds(t *testing.T) {
 	assert.Error(t, err)
 	_, err = TOML([]byte(strings.Repeat("a.", 1000) + "a = 1"))
 	assert.ErrorContains(t, err, "nested more than 100 deep")
+	_, err = TOML([]byte("a = " + strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000)))
+	assert.ErrorContains(t, err, "nested more than 100 deep")
 	_, err = TOML([]byte("a = 1\n'é' =\u00a02"))
 	require.ErrorContains(t, err, "U+00A0, which only looks like a space")
 	_, err = TOML([]byte("a = nan"))
@@ -129,4 +131,10 @@ func TestJSONPlacesAMistake(t *testing.T) {
 		_, err := JSON([]byte(file))
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestAListOfMoreRowsThanASheetHasIsRefusedAtItsLine(t *testing.T) {
+	_, err := CSV([]byte("name\n"+strings.Repeat("a\n", maxRows+1)), []spec.Node{{Name: "name", Kind: spec.NodeText}})
+	assert.ErrorContains(t, err, "more than 1048576 rows")
+	assert.ErrorContains(t, err, "1048578")
 }

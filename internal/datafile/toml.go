@@ -65,8 +65,9 @@ func orderOf(document []byte) (*keyOrder, error) {
 			shallow = table.note(node)
 		}
 	}
-	if !shallow {
-		return nil, errorf(0, "its tables are nested more than %d deep", maxKeyDepth)
+	// The parser has a limit too, far above ours.
+	if !shallow || parser.Error() != nil && strings.Contains(parser.Error().Error(), "nested more than") {
+		return nil, errorf(0, "its tables and arrays are nested more than %d deep", maxKeyDepth)
 	}
 	return root, nil
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -47,7 +48,7 @@ func (r *Runner) Prune(ctx context.Context, olderThan time.Duration) (*spec.Prun
 	old = slices.DeleteFunc(old, func(runID string) bool {
 		return needed[runID] || folders[runID] && (ended[runID] == "" || ended[runID] > settled) && !r.store.IsShared() && r.dir(runID).Attended()
 	})
-	slices.Sort(old) // a batch then changes few pages of the indexes by id
+	slices.SortFunc(old, func(a, b string) int { return strings.Compare(ended[a], ended[b]) }) // as the tables are, so that a batch changes few pages
 	pruned := &spec.Pruned{Runs: len(old)}
 	if !r.store.IsShared() {
 		r.store.SpendReserve()

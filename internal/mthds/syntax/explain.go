@@ -10,6 +10,10 @@ import (
 // returns where reading can go on.
 func (r *reader) explain(message string, offset int) (resume int) {
 	text := r.file.Text
+	if strings.Contains(message, "nested more than") { // the parser's own limit, which is far above ours
+		r.fail(offset, tooDeepMessage, MaxDepth)
+		return nextHeader(text, offset)
+	}
 	message = textfile.NameCharacter(message, text, 1, offset+1)
 	start := min(skipFiller(text, r.done), offset)
 	if count := len(r.table.Items); count > 0 {

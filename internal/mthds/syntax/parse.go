@@ -12,7 +12,8 @@ import (
 
 const (
 	// MaxDepth is how deeply tables and arrays may nest.
-	MaxDepth = 100
+	MaxDepth       = 100
+	tooDeepMessage = "Tables and arrays nest more than %d deep here: flatten them."
 	// maxErrors ends the reading of a file that is plainly not TOML.
 	maxErrors = 20
 	// indexFrom is the size at which a table is worth a map.
@@ -138,7 +139,7 @@ func (r *reader) defined(key *unstable.Node, first *Node) {
 
 func (r *reader) tooDeep(parent *Node, offset int) bool {
 	if parent.depth >= MaxDepth {
-		r.fail(offset, "Tables and arrays nest more than %d deep here: flatten them.", MaxDepth)
+		r.fail(offset, tooDeepMessage, MaxDepth)
 	}
 	return parent.depth >= MaxDepth
 }

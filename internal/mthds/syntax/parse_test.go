@@ -73,6 +73,8 @@ func TestMistakesArePlacedAndReadingGoesOn(t *testing.T) {
 		{"a = 2026-02-30", "1:5: 2026-02-30 is not a date"},
 		{"a = 99999999999999999999", "64 bits"},
 		{"a = " + strings.Repeat("[", 500) + strings.Repeat("]", 500), "more than 100 deep"},
+		{"a = " + strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000), "more than 100 deep"},
+		{"a = " + strings.Repeat("{b=", 20_000), "more than 100 deep"},
 		{strings.Repeat("a.", 500) + "a = 1", "more than 100 deep"},
 	} {
 		file, mistakes := syntax.Parse("f", c.text+"\n[last.one]\nread = true\n")

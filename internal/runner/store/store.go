@@ -172,7 +172,8 @@ func (s *Store) openIndex() (*sql.DB, error) {
 	if err := os.MkdirAll(s.home, 0o700); err != nil {
 		return nil, err
 	}
-	return OpenSQLite(s.indexPath(), "synchronous(FULL)", "journal_size_limit(4194304)")
+	// With a temporary file and a cache of 2 MiB, a large prune writes the same pages many times.
+	return OpenSQLite(s.indexPath(), "synchronous(FULL)", "journal_size_limit(4194304)", "temp_store(MEMORY)", "cache_size(-32768)")
 }
 
 // A Querier is a database or a transaction.
