@@ -99,11 +99,14 @@ func (t textSafe) Connect(ctx context.Context) (driver.Conn, error) {
 	return textSafeConn{conn.(*stdlib.Conn)}, nil
 }
 
-func (textSafeConn) CheckNamedValue(argument *driver.NamedValue) error {
+func (textSafeConn) CheckNamedValue(argument *driver.NamedValue) (err error) {
+	if valuer, ok := argument.Value.(driver.Valuer); ok {
+		argument.Value, err = valuer.Value()
+	}
 	if text, ok := argument.Value.(string); ok {
 		argument.Value = Text(text)
 	}
-	return nil
+	return err
 }
 
 func sqlState(err error) string {
