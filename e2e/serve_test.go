@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -93,16 +94,16 @@ func testServeKeys(t *testing.T, s *team) {
 	assert.Equal(t, 1, s.operator.Run("serve", "keys", "add", "ada").ExitCode)
 	assert.Regexp(t, `^ada +read-write .*\nreader +read-only .*\n$`, s.operator.Run("serve", "keys", "list").Stdout)
 
-	open, reads := "GET /health,GET /v1/version,GET /api/health,", "validate pipe-io codegen resolve-storage-url bulk"
+	open, reads := "GET /health,GET /v1/version,GET /api/health,", []string{"validate", "pipe-io", "resolve", "codegen", "links", "resolve-storage-url", "bulk"}
 	_, document := s.send(s.key, "GET /openapi.json", "")
 	require.NotEmpty(t, document.Get("paths").Map())
 	for path, item := range document.Get("paths").Map() {
 		for method := range item.Map() {
-			route := strings.ToUpper(method) + " " + strings.NewReplacer("{id}", "x", "{n}", "1").Replace(path)
+			route := strings.ToUpper(method) + " " + strings.NewReplacer("{id}", "x", "{example}", "x", "{n}", "1").Replace(path)
 			if method == "parameters" || strings.Contains(open, route+",") {
 				continue
 			}
-			refusal, writes := http.StatusUnauthorized, method != "get" && !strings.Contains(reads, filepath.Base(path))
+			refusal, writes := http.StatusUnauthorized, method != "get" && !slices.Contains(reads, filepath.Base(path))
 			if path == "/v1/blobs" {
 				refusal, writes = http.StatusForbidden, true
 			}
@@ -149,11 +150,21 @@ func testServeBadRequests(t *testing.T, s *team) {
 		{"GET /v1/runs/a%00%ff/status", "", spec.RunNotFound},
 		{"POST /v1/runs/..%2f..%2fx/cancel", "", spec.RunNotFound},
 		{"GET /v1/runs?limit=0", "", spec.RequestInvalid},
-		{"GET /v1/runs?created_by=me", "", spec.RequestUnsupported},
+		{"GET /v1/runs?created_from=2026-01-02", "", spec.RequestInvalid},
+		{"GET /v1/files?created_from=2026-01-02T00:00:00Z&created_to=2026-01-01T00:00:00+01:00", "", spec.RequestInvalid},
+		{"GET /v1/files?run_id=run_x", "", spec.RunNotFound},
+		{"GET /v1/files/fl_x", "", spec.StorageNotFound},
+		{"GET /v1/files/archives/arc_x", "", spec.StorageNotFound},
+		{"POST /v1/files/archives", `{}`, spec.RequestInvalid},
+		{"POST /v1/files/links", `{"files":[{}]}`, spec.RequestInvalid},
+		{"GET /v1/methods/mt_x/examples", "", spec.CatalogNotFound},
+		{"POST /v1/methods/mt_x/examples", `{"name":"a","inputs":[]}`, spec.RequestInvalid},
+		{"POST /v1/methods", `{"name":"a","input_data":{"a":"` + strings.Repeat("x", 256<<10) + `"}}`, spec.RequestTooLarge},
+		{"POST /v1/start", `{"files":` + string(greeter) + `,"output_multiplicity":0}`, spec.RequestInvalid},
 		{"POST /v1/start", `{"files":`, spec.RequestMalformed},
 		{"POST /v1/start", `null`, spec.RequestMalformed},
 		{"POST /v1/start", `{"pipe_code":3}`, spec.RequestInvalid},
-		{"POST /v1/start", `{"files":` + string(greeter) + `,"output_multiplicity":true}`, spec.RequestUnsupported},
+		{"POST /v1/start", `{"files":` + string(greeter) + `,"output_multiplicity":true}`, spec.RequestInvalid},
 		{"POST /v1/start", `{"files":` + string(greeter) + `,"method_id":"mt_unknown"}`, spec.CatalogNotFound},
 		{"POST /v1/start", "\ufeff" + `{"files":` + string(greeter) + `}`, spec.InputMissing},
 		{"POST /v1/validate", `{"files":{"../a.mthds":""}}`, spec.MethodPackageInvalid},

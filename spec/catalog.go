@@ -1,5 +1,7 @@
 package spec
 
+import "encoding/json"
+
 // A MethodQuery selects saved methods, which are listed newest first.
 type MethodQuery struct {
 	// Text is looked for in names and descriptions, ignoring case.
@@ -24,6 +26,18 @@ type SavedMethod struct {
 	// UpdatedAt is the draft's concurrency token. Echo it untouched.
 	UpdatedAt string       `json:"updated_at"`
 	Files     []MethodFile `json:"files,omitzero"`
+	// CreatedBy is, on a server, the user who saved the method first.
+	CreatedBy string `json:"created_by_user_id"`
+	// InputData is a JSON object that an editor keeps beside the draft.
+	InputData  json.RawMessage `json:"input_data,omitempty"`
+	CopiedFrom *MethodOrigin   `json:"copied_from,omitempty"`
+}
+
+// A MethodOrigin is the method that another was copied from, as it stood then.
+type MethodOrigin struct {
+	Organization string `json:"org_id"`
+	ID           string `json:"method_id"`
+	DraftDigest  string `json:"draft_digest,omitempty"`
 }
 
 // A MethodVersion is a published, immutable version.

@@ -31,7 +31,7 @@ func (c Code) class() class {
 		return class{DomainOperator, RetryNo, StepFixConfiguration, http.StatusInternalServerError}
 	case ClientAborted, RunCancelled:
 		return class{DomainInput, RetryYes, StepRetry, http.StatusConflict}
-	case RequestNotFound, RunNotFound, MethodNotFound, CatalogNotFound:
+	case RequestNotFound, RunNotFound, MethodNotFound, CatalogNotFound, StorageNotFound, OrganizationNotFound:
 		return class{DomainInput, RetryNo, StepChangeInput, http.StatusNotFound}
 	case RequestMethodNotAllowed:
 		return class{DomainInput, RetryNo, StepChangeInput, http.StatusMethodNotAllowed}

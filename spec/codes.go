@@ -171,3 +171,10 @@ const (
 	CatalogNotPublished   Code = "pipelex.catalog.not_published"
 	CatalogUpdateConflict Code = "pipelex.catalog.update_conflict"
 )
+
+// A server's files and its one organization.
+const (
+	StorageNotFound      Code = "pipelex.storage.not_found"
+	ArchiveTooLarge      Code = "pipelex.files.archive_too_large"
+	OrganizationNotFound Code = "pipelex.org.not_found"
+)

@@ -25,6 +25,7 @@ type RunOptions struct {
 	// MaxCalls and MaxCostUSD stop the run; zero means the default cap.
 	MaxCalls   int     `json:"max_calls,omitempty"`
 	MaxCostUSD float64 `json:"max_cost_usd,omitempty"`
+	OutputOptions
 }
 
 // RunStatus is where a run stands.
@@ -62,6 +63,9 @@ type Run struct {
 	DryRun        bool         `json:"dry_run,omitempty"`
 	Degraded      bool         `json:"degraded"`
 	Degradation   *Degradation `json:"degradation,omitempty"`
+	// CreatedBy and RequestID say, on a server, which key and request started the run.
+	CreatedBy string `json:"created_by_user_id,omitempty"`
+	RequestID string `json:"request_id,omitempty"`
 	// Question is set while the run waits for a person.
 	Question *Question `json:"question,omitempty"`
 	// RetryAfter is the server's hint for the next poll, in seconds.

@@ -20,6 +20,18 @@ type Verdict struct {
 	Repairable bool `json:"-"`
 	// Describe builds the description of a method that was read on this machine. It is nil for any other.
 	Describe func() *Description `json:"-"`
+	// Library is set for a valid MTHDS method that was read on this machine.
+	Library Library `json:"-"`
+}
+
+// A Library is all that the bundles of a valid MTHDS method declare.
+type Library interface {
+	// IOMaps describes every pipe. It fails with request.too_large rather than outgrow an answer.
+	IOMaps() (IOMaps, error)
+	// Crate is the library with every reference qualified, in the standard's Library Crate Format.
+	Crate() (json.RawMessage, error)
+	// Sources are the texts of the bundles, by path.
+	Sources() map[string]string
 }
 
 // PipeIO says what one pipe of a valid method takes and gives.

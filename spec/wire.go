@@ -78,6 +78,9 @@ type ValidateBody struct {
 type PipeIOBody struct {
 	WireMethod
 	PipeRef string `json:"pipe_ref,omitempty"`
+	// AllPipes asks for the maps of every pipe, and IncludeFiles for the texts of the bundles.
+	AllPipes     bool `json:"all_pipes,omitempty"`
+	IncludeFiles bool `json:"include_files,omitempty"`
 }
 
 // CodegenBody is the body of POST codegen.

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/pipelain/pipelain-mcp/internal/httpapi/keys"
+	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -39,6 +40,12 @@ type reply struct {
 	body   any
 }
 
+// noContent is the reply that has no body.
+var noContent = reply{status: http.StatusNoContent}
+
+// unknownSize is that of an answer which is made as it is sent.
+const unknownSize = -1
+
 func (s *Server) handler(route route) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		began := time.Now()
@@ -55,7 +62,9 @@ func (s *Server) handler(route route) http.Handler {
 			_ = http.NewResponseController(w).SetReadDeadline(began.Add(transferTimeout))
 		}
 		body, err := c.serve(route)
-		if answer, ok := body.(reply); err == nil && ok {
+		if answer, ok := body.(reply); err == nil && ok && answer.body == nil {
+			c.sendHeader(answer.status, "text/plain", 0)
+		} else if err == nil && ok {
 			c.send(answer.status, "application/json", answer.body)
 		} else if err == nil && body != nil {
 			c.send(http.StatusOK, "application/json", body)
@@ -93,6 +102,7 @@ func (c *call) authenticate(needed access) error {
 	if c.key = *key; key.ReadOnly && needed == writers {
 		return spec.Problemf(spec.AuthForbidden, "The key %s is read-only.", key.Name).Next("Ask the server's operator for a key that can write.")
 	}
+	c.ctx = store.WithCaller(c.ctx, store.Caller{Name: key.Name, RequestID: c.id})
 	return nil
 }
 
@@ -111,7 +121,9 @@ func (c *call) send(status int, contentType string, body any) {
 func (c *call) sendHeader(status int, contentType string, size int64) {
 	_ = http.NewResponseController(c.writer).SetWriteDeadline(time.Now().Add(transferTimeout))
 	c.writer.Header().Set("Content-Type", contentType)
-	c.writer.Header().Set("Content-Length", strconv.FormatInt(size, 10))
+	if size != unknownSize {
+		c.writer.Header().Set("Content-Length", strconv.FormatInt(size, 10))
+	}
 	c.sent = status
 	c.writer.WriteHeader(status)
 }

@@ -7,32 +7,28 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/pipelain/pipelain-mcp/internal/runner/catalog"
+	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-const (
-	// team stands for the organization and its members: all of a server's keys share one catalog.
-	team = "team"
-
-	defaultVersions, mostVersions = 20, 100
-)
+const defaultVersions, mostVersions = 20, 100
 
 // A savedMethod has the members that the protocol requires and a [spec.SavedMethod] does not need.
 type savedMethod struct {
 	*spec.SavedMethod
 	Organization string `json:"org_id"`
-	Creator      string `json:"created_by_user_id"`
 }
 
 func (c *call) saved(method *spec.SavedMethod, err error) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.linkFiles(method.Files)
-	return savedMethod{method, team, team}, nil
+	c.linkTree(method.Files)
+	return savedMethod{method, catalog.Organization}, nil
 }
 
-func (c *call) linkFiles(files []spec.MethodFile) {
+func (c *call) linkTree(files []spec.MethodFile) {
 	for i, file := range files {
 		files[i].URL, files[i].ExpiresAt = c.sign(http.MethodGet, link{Blob: spec.Blob{SHA256: file.SHA256, Size: file.Size}})
 	}
@@ -56,15 +52,18 @@ func (c *call) listMethods() (any, error) {
 }
 
 func (c *call) createMethod() (any, error) {
-	var body spec.MethodBody
-	if err := c.decode(&body, "input_data"); err != nil {
+	var body struct {
+		spec.MethodBody
+		Form json.RawMessage `json:"input_data"`
+	}
+	if err := c.decode(&body); err != nil {
 		return nil, err
 	}
 	method, err := c.method(spec.WireMethod{Files: body.Files})
 	if err != nil {
 		return nil, err
 	}
-	created, err := c.saved(c.Backend.CreateMethod(c.ctx, body.Name, method.Tree))
+	created, err := c.saved(c.Backend.CreateWithForm(c.ctx, body.Name, method.Tree, body.Form))
 	return reply{http.StatusCreated, created}, err
 }
 
@@ -98,9 +97,10 @@ func (t *givenTree) UnmarshalJSON(data []byte) error {
 func (c *call) writeDraft() (any, error) {
 	var body struct {
 		spec.DraftBody
-		Tree givenTree `json:"files"`
+		Tree givenTree       `json:"files"`
+		Form json.RawMessage `json:"input_data"`
 	}
-	if err := c.decode(&body, "input_data"); err != nil {
+	if err := c.decode(&body); err != nil {
 		return nil, err
 	} else if !body.Tree.given {
 		return nil, invalid("files", "files is required; null empties the draft.")
@@ -109,7 +109,73 @@ func (c *call) writeDraft() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.saved(c.Backend.WriteDraft(c.ctx, c.pathID(), method.Tree, body.ExpectedUpdatedAt))
+	return c.saved(c.Backend.WriteDraftWithForm(c.ctx, c.pathID(), method.Tree, body.Form, body.ExpectedUpdatedAt))
+}
+
+func (c *call) addToDraft() (any, error) {
+	var body struct {
+		FileID            string `json:"file_id"`
+		Path              string `json:"path"`
+		ExpectedUpdatedAt string `json:"expected_updated_at"`
+	}
+	if err := c.decode(&body); err != nil {
+		return nil, err
+	}
+	file, err := within(c, c.store.Read, func(tx store.Tx) (spec.File, error) {
+		record, err := fileByID(tx, body.FileID)
+		if limit := c.Backend.Limits(c.ctx).MaxFileBytes; err != nil {
+			return spec.File{}, err
+		} else if record.Size > limit {
+			return spec.File{}, spec.Problemf(spec.MethodPackageInvalid, "A method's file is at most %d bytes.", limit).
+				With("reason", "too_large").With("limit", limit).Next("Give it as an input instead.")
+		}
+		data, err := tx.Blob(record.SHA256)
+		return spec.File{Path: body.Path, Data: data, SHA256: record.SHA256}, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	type added struct {
+		Path string `json:"path"`
+		spec.Blob
+	}
+	method, err := c.Backend.AddToDraft(c.ctx, c.pathID(), file, body.ExpectedUpdatedAt)
+	return struct {
+		Blob   string      `json:"blob"`
+		File   added       `json:"file"`
+		Method savedMethod `json:"method"`
+	}{"already_held", added{file.Path, file.Blob()}, savedMethod{method, catalog.Organization}}, err // files and methods share their bytes
+}
+
+func (c *call) copyMethod() (any, error) {
+	var body struct {
+		catalog.CopyRequest
+		Destination string `json:"destination_org_id"`
+	}
+	err := c.decode(&body)
+	if err != nil {
+		return nil, err
+	} else if body.Destination != catalog.Organization {
+		return nil, spec.Problemf(spec.OrganizationNotFound, "This server is one organization, whose id is %s.", catalog.Organization).
+			At(spec.Location{Field: "destination_org_id"}).Next("Give that id. To copy a method to another server, get it from this one and save it there.")
+	} else if body.IdempotencyKey, err = c.idempotencyKey(); err != nil {
+		return nil, err
+	}
+	method, examples, err := c.Backend.CopyMethod(c.ctx, c.pathID(), body.CopyRequest)
+	return struct {
+		Outcome  string      `json:"outcome"`
+		Method   savedMethod `json:"method"`
+		Examples int         `json:"examples_copied"`
+		Files    int         `json:"stored_files_copied"` // none, since both name the same
+	}{"copied", savedMethod{method, catalog.Organization}, examples, 0}, err
+}
+
+func (c *call) listCopies() (any, error) {
+	paging, err := c.paging()
+	if err != nil {
+		return nil, err
+	}
+	return c.Backend.ListCopies(c.ctx, c.pathID(), paging)
 }
 
 func (c *call) publish() (any, error) {
@@ -125,7 +191,7 @@ func (c *call) publish() (any, error) {
 		*spec.Publication
 		Method     savedMethod `json:"method"`
 		Validation *verdict    `json:"validation,omitempty"`
-	}{publication, savedMethod{&publication.Method, team, team}, verdictOf(publication.Validation)}, nil
+	}{publication, savedMethod{&publication.Method, catalog.Organization}, verdictOf(publication.Validation)}, nil
 }
 
 func (c *call) getVersion() (any, error) {
@@ -137,7 +203,7 @@ func (c *call) getVersion() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.linkFiles(version.Files)
+	c.linkTree(version.Files)
 	return struct {
 		*spec.MethodVersion
 		MethodID string `json:"method_id"`
@@ -148,22 +214,13 @@ func (c *call) getVersion() (any, error) {
 func (c *call) listVersions() (any, error) {
 	limit, limitErr := c.number("limit")
 	from, cursorErr := c.number("cursor")
-	method, err := c.Backend.GetMethod(c.ctx, c.pathID())
-	if err = cmp.Or(limitErr, cursorErr, err); err != nil {
+	if err := cmp.Or(limitErr, cursorErr); err != nil {
 		return nil, err
 	}
-	page := spec.Page[spec.MethodVersion]{Items: []spec.MethodVersion{}}
-	for number := min(cmp.Or(from, method.LatestVersion), method.LatestVersion); number > 0; number-- {
-		if len(page.Items) == min(cmp.Or(limit, defaultVersions), mostVersions) {
-			page.NextCursor = new(strconv.Itoa(number))
-			break
-		}
-		version, err := c.Backend.GetVersion(c.ctx, method.ID, number)
-		if err != nil {
-			return nil, err
-		}
-		version.Files = nil
-		page.Items = append(page.Items, *version)
+	versions, err := c.Backend.ListVersions(c.ctx, c.pathID(), from, min(cmp.Or(limit, defaultVersions), mostVersions))
+	page := spec.Page[spec.MethodVersion]{Items: versions}
+	if n := len(versions); n > 0 && versions[n-1].Version > 1 {
+		page.NextCursor = new(strconv.Itoa(versions[n-1].Version - 1))
 	}
-	return page, nil
+	return page, err
 }

@@ -2,8 +2,10 @@ package httpapi
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pipelain/pipelain-mcp/codegen"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -80,23 +82,85 @@ func (c *call) validate() (any, error) {
 		return nil, err
 	}
 	found, err := c.Backend.Validate(c.ctx, method)
-	return verdictOf(found), err
+	if err != nil {
+		return nil, err
+	}
+	if found.Library != nil {
+		if all, err := found.Library.IOMaps(); err == nil { // else the entry pipe's must do
+			found.IOMaps = all
+		}
+	}
+	answer := struct {
+		*verdict
+		Markdown string `json:"rendered_markdown,omitempty"`
+	}{verdict: verdictOf(found)}
+	if slices.Contains(body.Render, "markdown") {
+		answer.Markdown = markdownOf(found)
+	}
+	return answer, nil
+}
+
+// markdownOf puts the findings in an indented block, where the text that they quote stays text.
+func markdownOf(v *spec.Verdict) string {
+	var text strings.Builder
+	if v.IsValid {
+		text.WriteString("# The method is valid\n")
+	} else {
+		text.WriteString("# The method is invalid\n")
+	}
+	for _, item := range slices.Concat(v.Errors, v.Warnings) {
+		line := fmt.Sprintf("%s: %s", item.Code, item.Detail)
+		if at := item.Location; at != nil && at.Line > 0 {
+			line = fmt.Sprintf("%s:%d: %s", at.File, at.Line, line)
+		}
+		fmt.Fprintf(&text, "\n    %s\n", strings.Join(strings.Fields(line), " "))
+	}
+	return text.String()
+}
+
+type pipeIO struct {
+	*verdict
+	PipeRef *string           `json:"pipe_ref"`
+	Files   map[string]string `json:"files,omitzero"`
 }
 
 func (c *call) pipeIO() (any, error) {
 	var body spec.PipeIOBody
-	method, err := c.soleMethod(&body, &body.WireMethod, "all_pipes", "include_files")
+	method, err := c.soleMethod(&body, &body.WireMethod)
 	if err != nil {
 		return nil, err
 	}
-	described, err := c.Backend.PipeIO(c.ctx, method, body.PipeRef)
+	described, err := c.Backend.Inspect(c.ctx, method, body.PipeRef, body.AllPipes)
 	if err != nil {
 		return nil, err
 	}
+	answer := pipeIO{verdict: verdictOf(&described.Verdict), PipeRef: orNull(described.PipeRef)}
+	if body.IncludeFiles && described.Library != nil {
+		answer.Files = described.Library.Sources()
+	} else if body.IncludeFiles && described.IsValid {
+		answer.Files = map[string]string{}
+	}
+	return answer, nil
+}
+
+func (c *call) resolveCrate() (any, error) {
+	var body spec.WireMethod
+	method, err := c.soleMethod(&body, &body)
+	if err != nil {
+		return nil, err
+	}
+	found, err := c.Backend.Validate(c.ctx, method)
+	if err != nil || !found.IsValid {
+		return verdictOf(found), err
+	} else if found.Library == nil {
+		return nil, spec.Problemf(spec.RequestUnsupported, "Only an MTHDS method has a crate.").Next("POST /v1/pipe-io describes a method of any kind.")
+	}
+	crate, err := found.Library.Crate()
 	return struct {
-		*verdict
-		PipeRef *string `json:"pipe_ref"`
-	}{verdictOf(&described.Verdict), orNull(described.PipeRef)}, nil
+		IsValid bool            `json:"is_valid"`
+		Crate   json.RawMessage `json:"crate"`
+		Message string          `json:"message"`
+	}{true, crate, "The method is resolved."}, err
 }
 
 func (c *call) codegen() (any, error) {

@@ -16,28 +16,6 @@ const (
 	maxNameBytes = 1024
 )
 
-func (c *call) listFiles() (any, error) {
-	paging, err := c.paging("run_id", "created_by", "media_type", "created_from", "created_to")
-	if err != nil {
-		return nil, err
-	}
-	page, err := c.Backend.ListFiles(c.ctx, spec.FileQuery{
-		Text: c.query("q"), Kind: spec.FileKind(c.query("kind")), Formats: c.request.URL.Query()["format"], MethodID: c.query("method_id"), Paging: paging,
-	})
-	if err != nil {
-		return nil, err
-	}
-	type row struct {
-		spec.FileRow
-		Creator string `json:"created_by"`
-	}
-	rows := spec.Page[row]{Items: []row{}, NextCursor: page.NextCursor}
-	for _, file := range page.Items {
-		rows.Items = append(rows.Items, row{file, team})
-	}
-	return rows, nil
-}
-
 func checkHeader(header spec.FileHeader) error {
 	switch {
 	case header.Filename == "" || len(header.Filename) > maxNameBytes:
@@ -77,7 +55,7 @@ func (c *call) grant() (any, error) {
 	}
 	granted := link{
 		Blob: spec.Blob{Size: body.Size}, FileID: "fl_" + strings.ToLower(rand.Text()),
-		Name: body.Filename, ContentType: cmp.Or(body.ContentType, "application/octet-stream"),
+		KeyName: c.key.Name, Name: body.Filename, ContentType: cmp.Or(body.ContentType, "application/octet-stream"),
 	}
 	target, expires := c.uploadTarget(granted)
 	return spec.Grant{URI: granted.file().URI, UploadTarget: target, ExpiresAt: expires, MaxBytes: maxUploadBytes}, nil
@@ -154,13 +132,11 @@ func (c *call) resolve(uris ...string) ([]spec.Link, error) {
 			if errors.Is(err, store.ErrNotFound) {
 				item.Error = &spec.Item{Code: "invalid_storage_uri", Detail: "No file is stored under this URI."}
 				continue
-			}
-			blob, blobErr := tx.FileBlob(uri)
-			if err = cmp.Or(err, blobErr); err != nil {
+			} else if err != nil {
 				return err
 			}
 			item.ContentType = file.MediaType
-			item.URL, item.ExpiresAt = c.sign(http.MethodGet, link{Blob: blob, ContentType: file.MediaType})
+			item.URL, item.ExpiresAt = c.linkTo(file)
 		}
 		return nil
 	})

@@ -1,5 +1,5 @@
 // Package httpapi publishes a runner as the run API: it turns requests into
-// calls of a [Backend], and adds keys, limits, signed links and a log.
+// calls of a [runner.Service], and adds keys, limits, signed links and a log.
 package httpapi
 
 import (
@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pipelain/pipelain-mcp/internal/httpapi/keys"
+	"github.com/pipelain/pipelain-mcp/internal/runner"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -33,19 +34,12 @@ const (
 	stopTimeout = 30 * time.Second
 )
 
-// A Backend is the runner that a server publishes.
-type Backend interface {
-	spec.Runner
-	spec.Answerer
-	// DeleteMethod removes a method with its versions and its runs.
-	DeleteMethod(ctx context.Context, methodID string) error
-	// Store holds the keys, and the bytes that travel by signed link.
-	Store() *store.Store
-}
+// A transactor is the store's Read or its Write.
+type transactor func(context.Context, func(store.Tx) error) error
 
 // Config sets up a [Server].
 type Config struct {
-	Backend Backend
+	Backend *runner.Service
 	// Version is this program's.
 	Version string
 	// Conversation, if set, answers POST /api/run.

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"mime"
 	"net/http"
 	"time"
 
@@ -19,8 +20,10 @@ const linkLife = 15 * time.Minute
 
 // A link allows one kind of request for one blob, to whoever has it, until it expires.
 type link struct {
-	// Blob has no hash in a grant, which has a FileID and a Name instead.
+	// Blob has no hash in a grant, which has a FileID and the name of its key instead, nor with an ArchiveID.
 	spec.Blob
+	ArchiveID   string `json:"archive,omitempty"`
+	KeyName     string `json:"by,omitempty"`
 	FileID      string `json:"file,omitempty"`
 	Name        string `json:"name,omitempty"`
 	ContentType string `json:"type,omitempty"`
@@ -28,7 +31,9 @@ type link struct {
 }
 
 func (l link) file() *store.File {
-	return store.NewFileOf(spec.Upload{Filename: l.Name, ContentType: l.ContentType}, l.FileID, l.Blob)
+	file := store.NewFileOf(spec.Upload{Filename: l.Name, ContentType: l.ContentType}, l.FileID, l.Blob)
+	file.CreatedBy = l.KeyName
+	return file
 }
 
 func (s *Server) signature(method, terms string) string {
@@ -63,6 +68,8 @@ func (c *call) download() (any, error) {
 	l, err := c.verify(http.MethodGet)
 	if err != nil {
 		return nil, err
+	} else if l.ArchiveID != "" {
+		return nil, c.sendArchive(l.ArchiveID)
 	}
 	if err := c.store.Read(c.ctx, func(tx store.Tx) error {
 		has, err := tx.HasBlob(l.Blob)
@@ -73,15 +80,31 @@ func (c *call) download() (any, error) {
 	}); err != nil {
 		return nil, err
 	}
+	return nil, c.sendFile(l.Name, cmp.Or(l.ContentType, "application/octet-stream"), l.Size, func(to io.Writer) error {
+		_, err := io.Copy(to, c.store.OpenBlob(c.ctx, l.Blob))
+		return err
+	})
+}
+
+// sendFile answers with a download, which is saved under name if it has one.
+func (c *call) sendFile(name, contentType string, size int64, write func(io.Writer) error) error {
+	saveAs := map[string]string{}
+	if name != "" {
+		saveAs["filename"] = plainName(name)
+	}
 	// A stored page must not run as one of this server's.
 	c.writer.Header().Set("Content-Security-Policy", "sandbox")
-	c.writer.Header().Set("Content-Disposition", "attachment")
-	c.sendHeader(http.StatusOK, cmp.Or(l.ContentType, "application/octet-stream"), l.Size)
-	_, err = io.Copy(c.writer, c.store.OpenBlob(c.ctx, l.Blob))
-	if c.ctx.Err() != nil {
-		return nil, nil
+	c.writer.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", saveAs))
+	c.sendHeader(http.StatusOK, contentType, size)
+	err := write(c.writer)
+	if err != nil {
+		// This breaks the connection, so that the client cannot take a part for the whole.
+		_ = http.NewResponseController(c.writer).SetWriteDeadline(time.Unix(1, 0))
 	}
-	return nil, err
+	if c.ctx.Err() != nil {
+		return nil
+	}
+	return err
 }
 
 func (c *call) receive() (any, error) {
@@ -103,25 +126,21 @@ func (c *call) receive() (any, error) {
 	if spool.Blob != l.Blob {
 		return nil, spec.Problemf(spec.RequestInvalid, "These bytes do not have the size and hash that the link is for.")
 	}
-	if err := c.store.Write(c.ctx, func(tx store.Tx) error {
+	return noContent, c.store.Write(c.ctx, func(tx store.Tx) error {
 		if err := tx.PutSpool(spool); err != nil || l.FileID == "" {
 			return err
 		}
 		return putOnce(tx, l)
-	}); err != nil {
-		return nil, err
-	}
-	c.sendHeader(http.StatusNoContent, "text/plain", 0)
-	return nil, nil
+	})
 }
 
 // putOnce stores a granted file. The same bytes again are harmless, and others are refused.
 func putOnce(tx store.Tx, l link) error {
 	file := l.file()
-	first, err := tx.FileBlob(file.URI)
+	first, err := tx.File(file.URI)
 	if errors.Is(err, store.ErrNotFound) {
 		return tx.PutFile(file)
-	} else if err == nil && first != l.Blob {
+	} else if err == nil && first.Blob() != l.Blob {
 		return spec.Problemf(spec.RequestIdempotencyConflict, "This link has stored another file already.").Next("Ask for a new grant.")
 	}
 	return err

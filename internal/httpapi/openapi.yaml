@@ -33,6 +33,82 @@ paths:
     get:
       summary: The key's name, as user_id, email and full_name
       responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/pipelex-api-keys:
+    get:
+      summary: The caller's own key, without its secret
+      responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Problem"}}
+    post:
+      summary: Always refused. Only the operator makes keys
+      x-writes: true
+      responses: {default: {$ref: "#/components/responses/Problem"}}
+  /v1/pipelex-api-keys/{id}:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    delete:
+      summary: Revoke the caller's own key, whose id is its name
+      x-writes: true
+      responses: {"204": {description: It is done}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/pipelex-api-keys/{id}/rotate:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      summary: Give the caller's own key a new secret, and end the old one
+      x-writes: true
+      responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/organizations/memberships:
+    get:
+      summary: The server's one organization, team
+      responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/organizations:
+    post:
+      summary: Always refused. A server is one organization
+      x-writes: true
+      responses: {default: {$ref: "#/components/responses/Problem"}}
+  /v1/organizations/{id}:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    patch:
+      summary: Always refused. Its name is fixed
+      x-writes: true
+      responses: {default: {$ref: "#/components/responses/Problem"}}
+  /v1/organizations/{id}/branding:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    patch:
+      summary: Always refused. It has no branding
+      x-writes: true
+      responses: {default: {$ref: "#/components/responses/Problem"}}
+  /v1/branding:
+    get:
+      summary: No colours and no logos
+      responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/onboarding/submit:
+    post:
+      summary: Always refused. There is no questionnaire
+      x-writes: true
+      responses: {default: {$ref: "#/components/responses/Problem"}}
+  /v1/billing/subscription:
+    get:
+      summary: No plan, and leave to use the server
+      responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/billing/plans:
+    get:
+      summary: No plans
+      responses: {"200": {$ref: "#/components/responses/Nothing"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/billing/invoices:
+    get:
+      summary: No invoices
+      responses: {"200": {$ref: "#/components/responses/Nothing"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/billing/portal:
+    get:
+      summary: Always refused. There is no billing
+      responses: {default: {$ref: "#/components/responses/Problem"}}
+  /v1/billing/checkout:
+    post:
+      summary: Always refused. There is no billing
+      x-writes: true
+      responses: {default: {$ref: "#/components/responses/Problem"}}
+  /v1/billing/change-plan:
+    post:
+      summary: Always refused. There is no billing
+      x-writes: true
+      responses: {default: {$ref: "#/components/responses/Problem"}}
 
   /v1/models:
     get:
@@ -49,14 +125,30 @@ paths:
   /v1/validate:
     post:
       summary: Check a method. An invalid one is an answer
-      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Selector"}}}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/Selector"}, {properties: {render: {type: array, items: {enum: [markdown]}}}}]}}}
       responses: {"200": {$ref: "#/components/responses/Verdict"}, default: {$ref: "#/components/responses/Problem"}}
   /v1/pipe-io:
     post:
       summary: What a pipe takes and gives
       requestBody:
         required: true
-        content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/Selector"}, {properties: {pipe_ref: {type: string}}}]}}}
+        content:
+          application/json:
+            schema:
+              allOf:
+                - {$ref: "#/components/schemas/Selector"}
+                - properties: {pipe_ref: {type: string}, all_pipes: {type: boolean}, include_files: {type: boolean}}
+      responses: {"200": {$ref: "#/components/responses/Verdict"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/resolve:
+    post:
+      summary: An MTHDS method's concepts and pipes, with every reference qualified, as its crate
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Selector"}
       responses: {"200": {$ref: "#/components/responses/Verdict"}, default: {$ref: "#/components/responses/Problem"}}
   /v1/codegen:
     post:
@@ -97,14 +189,38 @@ paths:
       parameters:
         - {name: method_id, in: query, schema: {type: string}}
         - {name: status, in: query, schema: {type: array, items: {$ref: "#/components/schemas/Status"}}}
+        - {$ref: "#/components/parameters/CreatedBy"}
+        - {$ref: "#/components/parameters/CreatedFrom"}
+        - {$ref: "#/components/parameters/CreatedTo"}
         - {$ref: "#/components/parameters/Limit"}
         - {$ref: "#/components/parameters/Cursor"}
       responses: {"200": {$ref: "#/components/responses/Page"}, default: {$ref: "#/components/responses/Problem"}}
   /v1/runs/{id}:
     parameters: [{$ref: "#/components/parameters/ID"}]
     get:
-      summary: A run
+      summary: A run, with its inputs and the texts of its bundles
       responses: {"200": {$ref: "#/components/responses/Run"}, default: {$ref: "#/components/responses/Problem"}}
+    put:
+      summary: Cancel a run. No other change is taken
+      x-writes: true
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [status]
+              properties:
+                status: {enum: [CANCELLED]}
+      responses: {"204": {description: It is done}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/runs/{id}/files:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      summary: The files that a run took, gave and made on its way
+      parameters:
+        - {$ref: "#/components/parameters/Limit"}
+        - {$ref: "#/components/parameters/Cursor"}
+      responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Problem"}}
   /v1/runs/{id}/status:
     parameters: [{$ref: "#/components/parameters/ID"}]
     get:
@@ -169,7 +285,10 @@ paths:
         required: true
         content:
           application/json:
-            schema: {type: object, required: [name], properties: {name: {type: string, minLength: 1}, files: {$ref: "#/components/schemas/Files"}}}
+            schema:
+              type: object
+              required: [name]
+              properties: {name: {type: string, minLength: 1}, files: {$ref: "#/components/schemas/Files"}, input_data: {type: object}}
       responses: {"201": {$ref: "#/components/responses/Method"}, default: {$ref: "#/components/responses/Problem"}}
   /v1/methods/{id}:
     parameters: [{$ref: "#/components/parameters/ID"}]
@@ -182,7 +301,7 @@ paths:
       requestBody: {required: true, content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string, minLength: 1}}}}}}
       responses: {"200": {$ref: "#/components/responses/Method"}, default: {$ref: "#/components/responses/Problem"}}
     delete:
-      summary: Delete a method, its versions and its runs
+      summary: Delete a method, its versions, its examples and its runs
       x-writes: true
       responses: {"202": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Problem"}}
   /v1/methods/{id}/draft:
@@ -197,7 +316,10 @@ paths:
             schema:
               type: object
               required: [files]
-              properties: {files: {anyOf: [{$ref: "#/components/schemas/Files"}, {type: "null"}]}, expected_updated_at: {type: string}}
+              properties:
+                files: {anyOf: [{$ref: "#/components/schemas/Files"}, {type: "null"}]}
+                input_data: {type: [object, "null"], description: "An editor's form. If absent it is kept, and null clears it"}
+                expected_updated_at: {type: string}
       responses: {"200": {$ref: "#/components/responses/Method"}, default: {$ref: "#/components/responses/Problem"}}
   /v1/methods/{id}/publish:
     parameters: [{$ref: "#/components/parameters/ID"}]
@@ -219,6 +341,130 @@ paths:
     get:
       summary: A version, with links to its files
       responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/methods/{id}/draft/files/from-file:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      summary: Put a stored file into the draft
+      x-writes: true
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [file_id, path]
+              properties:
+                file_id: {type: string}
+                path: {type: string, minLength: 1}
+                expected_updated_at: {type: string}
+      responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/methods/{id}/copy:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      summary: Save a new method with this one's draft, form and examples
+      x-writes: true
+      parameters:
+        - {$ref: "#/components/parameters/IdempotencyKey"}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [destination_org_id]
+              properties:
+                destination_org_id: {enum: [team]}
+                name: {type: string, minLength: 1}
+                expected_draft_updated_at: {type: string}
+      responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/methods/{id}/copies:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      summary: List the copies that were made of a method, oldest first
+      parameters:
+        - {$ref: "#/components/parameters/Limit"}
+        - {$ref: "#/components/parameters/Cursor"}
+      responses: {"200": {$ref: "#/components/responses/Page"}, default: {$ref: "#/components/responses/Problem"}}
+
+  /v1/methods/{id}/examples:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      summary: List a method's examples, oldest first
+      parameters:
+        - {$ref: "#/components/parameters/Limit"}
+        - {$ref: "#/components/parameters/Cursor"}
+      responses: {"200": {$ref: "#/components/responses/Page"}, default: {$ref: "#/components/responses/Problem"}}
+    post:
+      summary: Save named inputs, and the run that used them
+      x-writes: true
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name, inputs]
+              properties:
+                name: {type: string, minLength: 1, maxLength: 200}
+                inputs: {type: object}
+                run_id: {type: string}
+      responses: {"201": {$ref: "#/components/responses/Example"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/methods/{id}/examples/assistant-save:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      summary: Write over an assistant's own example if nobody has changed it, or else save a new one. The outcome is kept or created
+      x-writes: true
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name, inputs]
+              properties:
+                name: {type: string, minLength: 1, maxLength: 200}
+                inputs: {type: object}
+                example_id: {type: string}
+                input_revision: {type: integer, minimum: 1}
+      responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/methods/{id}/examples/{example}:
+    parameters: [{$ref: "#/components/parameters/ID"}, {$ref: "#/components/parameters/Example"}]
+    get:
+      summary: An example
+      responses: {"200": {$ref: "#/components/responses/Example"}, default: {$ref: "#/components/responses/Problem"}}
+    patch:
+      summary: Rename an example or change its inputs, which raises its revision and forgets its run
+      x-writes: true
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                name: {type: string, minLength: 1, maxLength: 200}
+                inputs: {type: object}
+      responses: {"200": {$ref: "#/components/responses/Example"}, default: {$ref: "#/components/responses/Problem"}}
+    delete:
+      summary: Delete an example
+      x-writes: true
+      responses: {"204": {description: It is done}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/methods/{id}/examples/{example}/latest-run:
+    parameters: [{$ref: "#/components/parameters/ID"}, {$ref: "#/components/parameters/Example"}]
+    put:
+      summary: Note the run that used an example at that revision. The outcome is recorded or stale
+      x-writes: true
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [run_id, input_revision]
+              properties:
+                run_id: {type: string, minLength: 1}
+                input_revision: {type: integer, minimum: 1}
+      responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Problem"}}
 
   /v1/files:
     get:
@@ -227,10 +473,76 @@ paths:
         - {name: q, in: query, description: Text in the name, schema: {type: string}}
         - {name: kind, in: query, schema: {enum: [uploaded, generated, test]}}
         - {name: format, in: query, schema: {type: array, items: {type: string}}}
-        - {name: method_id, in: query, schema: {type: string}}
+        - {name: media_type, in: query, schema: {type: array, items: {type: string}}}
+        - {name: method_id, in: query, description: "The files that its runs and examples took or made, and its test files", schema: {type: string}}
+        - {name: run_id, in: query, description: "Its outputs and inline inputs, in the order of their URIs", schema: {type: string}}
+        - {$ref: "#/components/parameters/CreatedBy"}
+        - {$ref: "#/components/parameters/CreatedFrom"}
+        - {$ref: "#/components/parameters/CreatedTo"}
         - {$ref: "#/components/parameters/Limit"}
         - {$ref: "#/components/parameters/Cursor"}
       responses: {"200": {$ref: "#/components/responses/Page"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/files/by-uri:
+    get:
+      summary: The file at a storage URI, if there is one
+      parameters:
+        - {name: uri, in: query, required: true, schema: {type: string}, example: "pipelex-storage://local/fl_x.pdf"}
+        - {name: run_id, in: query, schema: {type: string}}
+      responses: {"200": {$ref: "#/components/responses/Page"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/files/{id}:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      summary: A file, with the methods, examples and runs that use it
+      parameters:
+        - {name: uses_limit, in: query, schema: {type: integer, minimum: 1}}
+        - {name: uses_cursor, in: query, schema: {type: string}}
+      responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Problem"}}
+    patch:
+      summary: Rename a file. It keeps its extension and its URI
+      x-writes: true
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name]
+              properties:
+                name: {type: string, minLength: 1, maxLength: 512}
+      responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/files/links:
+    post:
+      summary: Get a link or an error for each file, in order
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [files]
+              properties:
+                files: {type: array, maxItems: 100, items: {type: object, properties: {file_id: {type: string}, uri: {type: string}}}}
+      responses: {"200": {$ref: "#/components/responses/Page"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/files/archives:
+    post:
+      summary: Get a link to a zip of some files, or of a run's inputs and outputs
+      x-writes: true
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                file_ids: {type: array, items: {type: string}}
+                run_id: {type: string}
+                name: {type: string, maxLength: 512}
+      responses: {"202": {$ref: "#/components/responses/Archive"}, default: {$ref: "#/components/responses/Problem"}}
+  /v1/files/archives/{id}:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      summary: An archive of the last day, with a new link
+      responses: {"200": {$ref: "#/components/responses/Archive"}, default: {$ref: "#/components/responses/Problem"}}
   /v1/upload:
     post:
       summary: Store a file, and get its storage URI
@@ -287,7 +599,7 @@ paths:
       - {name: terms, in: query, required: true, schema: {type: string}}
       - {name: signature, in: query, required: true, schema: {type: string}}
     get:
-      summary: Follow a signed link to read a file
+      summary: Follow a signed link to read a file or an archive
       security: []
       responses: {"200": {description: The file's bytes}, default: {$ref: "#/components/responses/Problem"}}
     put:
@@ -331,10 +643,14 @@ components:
     key: {type: http, scheme: bearer, description: "From `pipelain-mcp serve keys add NAME`"}
   parameters:
     ID: {name: id, in: path, required: true, schema: {type: string, minLength: 1}}
+    Example: {name: example, in: path, required: true, schema: {type: string, minLength: 1}}
+    CreatedBy: {name: created_by, in: query, description: "A key's name, or me", schema: {type: string}}
+    CreatedFrom: {name: created_from, in: query, description: Inclusive, schema: {type: string, format: date-time}}
+    CreatedTo: {name: created_to, in: query, description: Inclusive, schema: {type: string, format: date-time}}
     Limit: {name: limit, in: query, schema: {type: integer, minimum: 1}}
     Cursor: {name: cursor, in: query, description: A page's next_cursor, schema: {type: string}}
     Category: {name: type, in: query, schema: {enum: [llm, extract, img_gen, search, judgment, doc_gen]}}
-    IdempotencyKey: {name: Idempotency-Key, in: header, description: The same key and body give the first run again, schema: {type: string, maxLength: 255}}
+    IdempotencyKey: {name: Idempotency-Key, in: header, description: The same key and body give the first answer again, schema: {type: string, maxLength: 255}}
   requestBodies:
     Run:
       required: true
@@ -346,6 +662,9 @@ components:
               - properties:
                   pipe_code: {type: string}
                   inputs: {type: object, examples: [{who: Ada}]}
+                  output_name: {type: string}
+                  output_multiplicity: {anyOf: [{type: boolean}, {type: integer, minimum: 1, maximum: 1000}]}
+                  dynamic_output_concept_ref: {type: string}
                   dry_run: {type: boolean}
                   model: {type: string}
                   reuse_run_id: {type: string}
@@ -353,6 +672,13 @@ components:
                   max_cost_usd: {type: number, exclusiveMinimum: 0}
   responses:
     Object: {description: The answer, content: {application/json: {schema: {type: object}}}}
+    Nothing: {description: An empty list, content: {application/json: {schema: {type: array, maxItems: 0}}}}
+    Example:
+      description: The example
+      content: {application/json: {schema: {type: object, required: [example_id, method_id, name, inputs, input_revision, latest_run_id]}}}
+    Archive:
+      description: The archive. It has a url unless one of its files has been removed
+      content: {application/json: {schema: {type: object, required: [archive_id, name, state, file_count], properties: {state: {enum: [ready, failed]}}}}}
     Health: {description: It can, content: {application/json: {schema: {type: object, required: [status]}}}}
     Run: {description: The run, content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}}
     Problem: {description: "Why there is no answer, and what to do", content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -114,17 +115,57 @@ func (c *call) number(name string) (int, error) {
 	return int(number), nil
 }
 
-// paging also refuses the filters that the listing lacks, which would otherwise seem to match everything.
-func (c *call) paging(unhonoured ...string) (spec.Paging, error) {
+// paging also bounds the listing's filters.
+func (c *call) paging() (spec.Paging, error) {
 	for name, values := range c.request.URL.Query() {
-		if slices.Contains(unhonoured, name) {
-			return spec.Paging{}, unsupported(name)
-		} else if len(values) > maxRepeats {
+		if len(values) > maxRepeats {
 			return spec.Paging{}, invalid(name, "A filter may be given at most %d times.", maxRepeats)
 		}
 	}
 	limit, err := c.number("limit")
 	return spec.Paging{Limit: limit, Cursor: c.query("cursor")}, err
+}
+
+// creation reads a listing's filters by key and by time.
+func (c *call) creation() (creation store.Creation, err error) {
+	if creation.By = c.query("created_by"); creation.By == "me" {
+		creation.By = c.key.Name
+	}
+	if creation.From, err = c.instant("created_from"); err == nil {
+		creation.To, err = c.instant("created_to")
+	}
+	if creation.From != nil && creation.To != nil && creation.From.After(*creation.To) {
+		return creation, invalid("created_from", "created_from is after created_to.")
+	}
+	return creation, err
+}
+
+// instant reads a time from the query, or nil if it is absent.
+func (c *call) instant(name string) (*time.Time, error) {
+	if !c.request.URL.Query().Has(name) {
+		return nil, nil
+	}
+	// A + that was not escaped arrives as a space.
+	text := c.query(name)
+	if at := strings.LastIndexByte(text, ' '); at > len(time.DateOnly) {
+		text = text[:at] + "+" + text[at+1:]
+	}
+	instant, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1))
+	if err != nil {
+		return nil, invalid(name, "%s is a time with its offset, such as 2026-01-02T15:04:05Z.", name)
+	}
+	return &instant, nil
+}
+
+// idempotencyKey reads the header, which may be absent. Two callers may choose the same, so it has the key's name too.
+func (c *call) idempotencyKey() (string, error) {
+	key := c.request.Header.Get("Idempotency-Key")
+	if len(key) > 255 || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", invalid("Idempotency-Key", "An idempotency key is 1 to 255 visible ASCII characters.")
+	} else if key != "" {
+		key = c.key.Name + " " + key
+	}
+	return key, nil
 }
 
 // method gives the trees of a request their bytes. Nothing in a request names a path on the server.

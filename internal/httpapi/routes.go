@@ -37,18 +37,38 @@ func routes() []route {
 		{"GET /health", public, (*call).health},
 		{"GET /v1/version", public, (*call).version},
 		{"GET /openapi.json", readers, func(*call) (any, error) { return openAPI() }},
+
 		{"GET /v1/me", readers, (*call).me},
+		{"GET /v1/pipelex-api-keys", readers, (*call).listKeys},
+		{"POST /v1/pipelex-api-keys", writers, (*call).addKey},
+		{"DELETE /v1/pipelex-api-keys/{id}", writers, (*call).revokeKey},
+		{"POST /v1/pipelex-api-keys/{id}/rotate", writers, (*call).rotateKey},
+		{"GET /v1/organizations/memberships", readers, (*call).memberships},
+		{"POST /v1/organizations", writers, (*call).oneOrganization},
+		{"PATCH /v1/organizations/{id}", writers, (*call).oneOrganization},
+		{"PATCH /v1/organizations/{id}/branding", writers, (*call).oneOrganization},
+		{"GET /v1/branding", readers, (*call).branding},
+		{"POST /v1/onboarding/submit", writers, (*call).noOnboarding},
+		{"GET /v1/billing/subscription", readers, (*call).subscription},
+		{"GET /v1/billing/plans", readers, (*call).none},
+		{"GET /v1/billing/invoices", readers, (*call).none},
+		{"GET /v1/billing/portal", readers, (*call).noBilling},
+		{"POST /v1/billing/checkout", writers, (*call).noBilling},
+		{"POST /v1/billing/change-plan", writers, (*call).noBilling},
 
 		{"GET /v1/models", readers, (*call).models},
 		{"GET /v1/models/check", readers, (*call).checkModel},
 		{"POST /v1/validate", readers, (*call).validate},
 		{"POST /v1/pipe-io", readers, (*call).pipeIO},
+		{"POST /v1/resolve", readers, (*call).resolveCrate},
 		{"POST /v1/codegen", readers, (*call).codegen},
 
 		{"POST /v1/start", writers, (*call).start},
 		{"POST /v1/execute", writers, (*call).execute},
 		{"GET /v1/runs", readers, (*call).listRuns},
-		{"GET /v1/runs/{id}", readers, (*call).status},
+		{"GET /v1/runs/{id}", readers, (*call).getRun},
+		{"PUT /v1/runs/{id}", writers, (*call).updateRun},
+		{"GET /v1/runs/{id}/files", readers, (*call).runFiles},
 		{"GET /v1/runs/{id}/status", readers, (*call).status},
 		{"GET /v1/runs/{id}/progress", readers, (*call).progress},
 		{"GET /v1/runs/{id}/results", readers, (*call).results},
@@ -65,8 +85,25 @@ func routes() []route {
 		{"POST /v1/methods/{id}/publish", writers, (*call).publish},
 		{"GET /v1/methods/{id}/versions", readers, (*call).listVersions},
 		{"GET /v1/methods/{id}/versions/{n}", readers, (*call).getVersion},
+		{"POST /v1/methods/{id}/draft/files/from-file", writers, (*call).addToDraft},
+		{"POST /v1/methods/{id}/copy", writers, (*call).copyMethod},
+		{"GET /v1/methods/{id}/copies", readers, (*call).listCopies},
+
+		{"GET /v1/methods/{id}/examples", readers, (*call).listExamples},
+		{"POST /v1/methods/{id}/examples", writers, withChange((*call).createExample)},
+		{"POST /v1/methods/{id}/examples/assistant-save", writers, withChange((*call).saveAssistantExample)},
+		{"GET /v1/methods/{id}/examples/{example}", readers, (*call).getExample},
+		{"PATCH /v1/methods/{id}/examples/{example}", writers, withChange((*call).updateExample)},
+		{"DELETE /v1/methods/{id}/examples/{example}", writers, (*call).deleteExample},
+		{"PUT /v1/methods/{id}/examples/{example}/latest-run", writers, withChange((*call).recordExampleRun)},
 
 		{"GET /v1/files", readers, (*call).listFiles},
+		{"GET /v1/files/by-uri", readers, (*call).filesAt},
+		{"GET /v1/files/{id}", readers, (*call).getFile},
+		{"PATCH /v1/files/{id}", writers, (*call).renameFile},
+		{"POST /v1/files/links", readers, (*call).linkFiles},
+		{"POST /v1/files/archives", writers, (*call).createArchive},
+		{"GET /v1/files/archives/{id}", readers, (*call).getArchive},
 		{"POST /v1/upload", writers, (*call).upload},
 		{"POST /v1/upload/grant", writers, (*call).grant},
 		{"POST /v1/blobs/missing", writers, (*call).missingBlobs},
@@ -119,9 +156,4 @@ func (c *call) version() (any, error) {
 			spec.ExtensionSteps, spec.ExtensionAllRuns, spec.ExtensionKinds, spec.ExtensionAnswers, spec.ExtensionWait,
 		},
 	}, nil
-}
-
-// me gives the key's name for the account, since the server knows no people.
-func (c *call) me() (any, error) {
-	return spec.Account{UserID: c.key.Name, Email: c.key.Name, FullName: c.key.Name}, nil
 }

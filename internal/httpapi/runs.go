@@ -1,14 +1,16 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/pipelain/pipelain-mcp/internal/runner"
+	"github.com/pipelain/pipelain-mcp/internal/runner/catalog"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -19,19 +21,12 @@ const (
 
 func (c *call) begin() (*spec.Run, error) {
 	var body spec.RunBody
-	if err := c.decode(&body, "output_name", "output_multiplicity", "dynamic_output_concept_ref"); err != nil {
+	if err := c.decode(&body); err != nil {
 		return nil, err
 	}
-	key := c.request.Header.Get("Idempotency-Key")
-	if len(key) > 255 || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, invalid("Idempotency-Key", "An idempotency key is 1 to 255 visible ASCII characters.")
-	} else if key != "" {
-		key = c.key.Name + " " + key // two callers may choose the same
-	}
-	if body.Files != nil && body.ID != "" {
-		if _, err := c.Backend.GetMethod(c.ctx, body.ID); err != nil {
-			return nil, err
-		}
+	key, err := c.idempotencyKey()
+	if err != nil {
+		return nil, err
 	}
 	method, err := c.method(body.WireMethod)
 	if err != nil {
@@ -50,6 +45,9 @@ func (c *call) startRun(req spec.StartRequest) (*spec.Run, error) {
 
 func (c *call) start() (any, error) {
 	run, err := c.begin()
+	if err == nil {
+		_ = c.Backend.ShowPending(c.ctx, run) // the run has started, whether or not this can be read
+	}
 	return reply{http.StatusAccepted, run}, err
 }
 
@@ -99,9 +97,26 @@ func (c *call) execute() (any, error) {
 	if memory == nil { // only MTHDS has one
 		memory = &spec.WorkingMemory{Root: map[string]spec.Stuff{mainStuff: {Concept: "native.JSON", Content: results.MainStuff}}, Aliases: map[string]string{}}
 	}
-	return spec.Execution{RunID: run.ID, State: spec.Completed, MainStuffName: mainStuff, Output: spec.ExecutionOutput{
+	type output struct {
+		spec.ExecutionOutput
+		Graph      *graph `json:"graph_spec"`
+		GraphError string `json:"graph_assembly_error,omitempty"`
+	}
+	made := output{ExecutionOutput: spec.ExecutionOutput{
 		RunID: run.ID, WorkingMemory: memory, Usage: results.Usage, UsageError: results.UsageError, IOMaps: results.IOMaps,
-	}}, nil
+	}}
+	if made.Graph, err = c.graphOf(run); err != nil { // the output is worth more than its graph
+		made.GraphError = c.forClient(spec.AsProblem(err)).Detail
+	}
+	return struct {
+		spec.Execution
+		Output     output           `json:"pipe_output"`
+		Version    spec.Version     `json:"method_version,omitempty"`
+		Provenance *spec.Provenance `json:"method_provenance,omitempty"`
+	}{
+		spec.Execution{RunID: run.ID, State: spec.Completed, MainStuffName: cmp.Or(memory.Aliases[mainStuff], mainStuff)},
+		made, run.MethodVersion, run.Provenance,
+	}, nil
 }
 
 func (c *call) pathID() string { return c.request.PathValue("id") }
@@ -111,10 +126,61 @@ func (c *call) status() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.await(c.pathID(), min(time.Duration(wait)*time.Millisecond, longestWait))
+	return c.shown(min(time.Duration(wait)*time.Millisecond, longestWait))
 }
 
-func (c *call) progress() (any, error) { return c.Backend.Progress(c.ctx, c.pathID()) }
+// shown returns the path's run as a client sees it.
+func (c *call) shown(wait time.Duration) (*spec.Run, error) {
+	run, err := c.await(c.pathID(), wait)
+	if err != nil {
+		return nil, err
+	}
+	return run, c.Backend.ShowPending(c.ctx, run)
+}
+
+func (c *call) getRun() (any, error) {
+	run, err := c.shown(0)
+	if err != nil {
+		return nil, err
+	}
+	record, err := c.Backend.Record(c.ctx, run)
+	return struct {
+		*spec.Run
+		runner.RunRecord
+		Organization string `json:"org_id"`
+		TreeDigest   string `json:"tree_digest"`
+	}{run, record, catalog.Organization, run.SourceDigest}, err
+}
+
+// updateRun takes the one change that leaves a run's record true.
+func (c *call) updateRun() (any, error) {
+	var body struct {
+		Status spec.RunStatus `json:"status"`
+	}
+	if err := c.decode(&body, "result_url", "finished_at"); err != nil {
+		return nil, err
+	} else if body.Status != spec.Cancelled {
+		return nil, spec.Problemf(spec.RequestUnsupported, "A run's status says what happened to it, so the only one that can be set is %s.", spec.Cancelled).
+			At(spec.Location{Field: "status"}).Next("Set that to stop the run.")
+	}
+	run, err := c.Backend.Cancel(c.ctx, c.pathID())
+	if err == nil && run.Status != spec.Cancelled {
+		return nil, invalid("status", "The run has ended as %s, and stays so.", run.Status).Next("Leave it as it is.")
+	}
+	return noContent, err
+}
+
+func (c *call) progress() (any, error) {
+	progress, err := c.Backend.Progress(c.ctx, c.pathID())
+	if err != nil || progress.Status != spec.StepRunning || len(progress.Invocations) > 0 {
+		return progress, err
+	}
+	run, err := c.shown(0)
+	if err == nil && run.Status == spec.Pending {
+		progress.Status = spec.StepPending
+	}
+	return progress, err
+}
 
 func (c *call) cancel() (any, error) { return c.Backend.Cancel(c.ctx, c.pathID()) }
 
@@ -144,10 +210,14 @@ func (c *call) results() (any, error) {
 	results, err := c.Backend.Results(c.ctx, c.pathID(), wanted...)
 	answer := struct {
 		*spec.Results
-		Graph json.RawMessage `json:"graph_spec,omitempty"`
+		Graph *graph `json:"graph_spec,omitempty"`
 	}{Results: results}
-	if wanted == nil || slices.Contains(wanted, artifactGraph) {
-		answer.Graph = json.RawMessage("null")
+	if err != nil || wanted != nil && !slices.Contains(wanted, artifactGraph) {
+		return answer, err
+	}
+	run, err := c.await(c.pathID(), 0)
+	if err == nil {
+		answer.Graph, err = c.graphOf(run)
 	}
 	return answer, err
 }
@@ -162,8 +232,9 @@ func (c *call) steps() (any, error) {
 }
 
 func (c *call) listRuns() (any, error) {
-	paging, err := c.paging("created_from", "created_to", "created_by")
-	if err != nil {
+	paging, pagingErr := c.paging()
+	creation, creationErr := c.creation()
+	if err := cmp.Or(pagingErr, creationErr); err != nil {
 		return nil, err
 	}
 	query := spec.RunQuery{MethodID: c.query("method_id"), Paging: paging}
@@ -177,5 +248,5 @@ func (c *call) listRuns() (any, error) {
 		}
 		query.Statuses = append(query.Statuses, status)
 	}
-	return c.Backend.ListRuns(c.ctx, query)
+	return c.Backend.FindRuns(c.ctx, query, creation)
 }

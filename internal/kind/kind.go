@@ -41,6 +41,12 @@ type ItemPlanner interface {
 	PlanItems(ctx context.Context, host Host, pipe string, shared json.RawMessage, items int) (func(own json.RawMessage) (*Plan, error), error)
 }
 
+// A Shaper is a [Program] whose output a start may change.
+type Shaper interface {
+	// PlanOutput is [Program.Plan] with options. It refuses those that the pipe cannot honour.
+	PlanOutput(ctx context.Context, host Host, pipe string, inputs json.RawMessage, options spec.OutputOptions) (*Plan, error)
+}
+
 // A Plan is a run that is ready to start.
 type Plan struct {
 	// PipeRef is the qualified ref of the pipe that runs.

@@ -91,6 +91,7 @@ func verdictOf(result *check.Result) (verdict *spec.Verdict, entry *ir.Pipe) {
 		Warnings:          check.Items(result.Warnings),
 	}
 	if verdict.IsValid {
+		verdict.Library = library{result.Library}
 		verdict.PendingSignatures = result.Library.PendingSignatures()
 		verdict.IsRunnable = len(verdict.PendingSignatures) == 0
 		if entry, _ = result.Library.Entry(""); entry != nil {

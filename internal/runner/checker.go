@@ -64,6 +64,11 @@ func (r *Runner) verdict(ctx context.Context, s source) (*spec.Verdict, error) {
 
 // PipeIO describes a pipe of a valid method, and gives only the verdict on an invalid one.
 func (r *Runner) PipeIO(ctx context.Context, method spec.Method, pipeRef string) (*spec.PipeIO, error) {
+	return r.Inspect(ctx, method, pipeRef, false)
+}
+
+// Inspect is [Runner.PipeIO] and, if all is set, describes every other pipe too. The method then needs no entry pipe.
+func (r *Runner) Inspect(ctx context.Context, method spec.Method, pipeRef string, all bool) (*spec.PipeIO, error) {
 	s, err := r.resolve(ctx, method)
 	if err != nil {
 		return nil, err
@@ -79,6 +84,15 @@ func (r *Runner) PipeIO(ctx context.Context, method spec.Method, pipeRef string)
 		return nil, err
 	}
 	described, err := program.PipeIO(pipeRef)
+	if all && pipeRef == "" && (errors.Is(err, spec.RequestPipeUnspecified) || errors.Is(err, spec.RequestPipeAmbiguous)) {
+		var verdict *spec.Verdict
+		if verdict, err = r.verdict(ctx, s); err == nil {
+			described = &spec.PipeIO{Verdict: *verdict}
+		}
+	}
+	if err == nil && all && described.Library != nil {
+		described.IOMaps, err = described.Library.IOMaps()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -23,14 +22,14 @@ func (r *Runner) Upload(ctx context.Context, upload spec.Upload) (*spec.StoredFi
 	case len(upload.Data) > maxUploadBytes:
 		return nil, spec.Problemf(spec.RequestTooLarge, "%q is larger than %d MiB.", upload.Filename, maxUploadBytes>>20).Next("Give a smaller file.")
 	case upload.Kind == spec.FileTest && upload.MethodID != "":
-		if _, err := r.GetMethod(ctx, upload.MethodID); err != nil {
+		if err := r.CheckMethod(ctx, upload.MethodID); err != nil {
 			return nil, err
 		}
 	case upload.MethodID != "", upload.Kind != "" && upload.Kind != spec.FileUploaded:
 		return nil, spec.Problemf(spec.RequestInvalid, "An upload is of kind %q, or of kind %q with a method's id.", spec.FileUploaded, spec.FileTest).
 			At(spec.Location{Field: "kind"})
 	}
-	file := store.NewFile(upload)
+	file := store.NewFile(upload).UploadedBy(store.CallerOf(ctx).Name)
 	if err := r.store.Write(ctx, func(tx store.Tx) error { return tx.PutFile(file) }); err != nil {
 		return nil, err
 	}
@@ -39,7 +38,17 @@ func (r *Runner) Upload(ctx context.Context, upload spec.Upload) (*spec.StoredFi
 
 // ListFiles returns a page of the uploaded files and of those in runs' main outputs, newest first.
 func (r *Runner) ListFiles(ctx context.Context, query spec.FileQuery) (*spec.Page[spec.FileRow], error) {
-	return read(ctx, r, func(tx store.Tx) (*spec.Page[spec.FileRow], error) { return tx.ListFiles(query) })
+	records, err := read(ctx, r, func(tx store.Tx) (*spec.Page[store.FileRecord], error) {
+		return tx.ListFiles(store.FileQuery{FileQuery: query})
+	})
+	if err != nil {
+		return nil, err
+	}
+	page := &spec.Page[spec.FileRow]{Items: make([]spec.FileRow, len(records.Items)), NextCursor: records.NextCursor}
+	for i, record := range records.Items {
+		page.Items[i] = record.FileRow
+	}
+	return page, nil
 }
 
 // Resolve looks up stored files.
@@ -91,20 +100,14 @@ func orFileNotFound(uri string, err error) error {
 	return err
 }
 
-// storageURIs returns the strings of a JSON document that are wholly a storage URI.
-func storageURIs(document json.RawMessage) (uris []string) {
-	if !bytes.Contains(document, []byte(strings.TrimRight(spec.StorageScheme, "/"))) {
-		return nil
-	}
-	var walk func(_, value gjson.Result) bool
-	walk = func(_, value gjson.Result) bool {
-		if value.Type == gjson.JSON {
-			value.ForEach(walk)
-		} else if strings.HasPrefix(value.Str, spec.StorageScheme) && !strings.ContainsAny(value.Str, " \n") {
-			uris = append(uris, value.Str)
+// holdInputs keeps for a run the stored files that its inputs name.
+func holdInputs(tx store.Tx, runID string, inputs json.RawMessage) error {
+	for name, value := range gjson.ParseBytes(inputs).ForEach {
+		for _, uri := range store.URIsIn(json.RawMessage(value.Raw)) {
+			if err := tx.HoldInput(runID, uri, name.String()); err != nil {
+				return err
+			}
 		}
-		return true
 	}
-	walk(gjson.Result{}, gjson.ParseBytes(document))
-	return uris
+	return nil
 }

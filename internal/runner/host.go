@@ -76,7 +76,7 @@ func intermediate(file kind.File) *store.File {
 
 // keepFile stores a file that a run wrote, for as long as the run is kept.
 func keepFile(tx store.Tx, run *spec.Run, file *store.File) error {
-	file.Origin.RunID = &run.ID
+	file.Origin.RunID, file.CreatedBy = &run.ID, run.CreatedBy
 	if run.MethodID != "" {
 		file.Origin.MethodID = &run.MethodID
 	}

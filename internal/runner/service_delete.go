@@ -10,7 +10,7 @@ import (
 // DeleteMethod removes a method with its versions and its runs, and cancels those that are unfinished.
 // The method goes last, so that a deletion which is cut short can be repeated.
 func (s *Service) DeleteMethod(ctx context.Context, methodID string) error {
-	if _, err := s.GetMethod(ctx, methodID); err != nil {
+	if err := s.CheckMethod(ctx, methodID); err != nil {
 		return err
 	}
 	for {

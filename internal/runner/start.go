@@ -115,7 +115,12 @@ func firstStart(tx store.Tx, req spec.StartRequest) (*spec.Run, error) {
 // plan has the method's kind check the request, and fixes the run's order.
 func (r *Runner) plan(ctx context.Context, req spec.StartRequest) (*draft, error) {
 	return r.planWith(ctx, req, func(program kind.Program, host *planningHost) (*kind.Plan, error) {
-		return program.Plan(ctx, host, req.Pipe, req.Inputs)
+		if req.OutputOptions == (spec.OutputOptions{}) {
+			return program.Plan(ctx, host, req.Pipe, req.Inputs)
+		} else if shaper, ok := program.(kind.Shaper); ok {
+			return shaper.PlanOutput(ctx, host, req.Pipe, req.Inputs, req.OutputOptions)
+		}
+		return nil, spec.Problemf(spec.RequestUnsupported, "Only an MTHDS method takes output_name, output_multiplicity and dynamic_output_concept_ref.").Next("Leave them out.")
 	})
 }
 
@@ -125,7 +130,7 @@ func (r *Runner) planWith(ctx context.Context, req spec.StartRequest, planTasks 
 		return nil, err
 	}
 	if req.Method.Tree != nil && s.methodID != "" {
-		if _, err := r.GetMethod(ctx, s.methodID); err != nil {
+		if err := r.CheckMethod(ctx, s.methodID); err != nil {
 			return nil, err
 		}
 	}
@@ -142,7 +147,7 @@ func (r *Runner) planWith(ctx context.Context, req spec.StartRequest, planTasks 
 	if d.order.Models, err = r.chooseModels(req.Model); err != nil {
 		return nil, err
 	}
-	d.order.Work = fingerprint(d.order.snapshot, req.Pipe, string(req.Inputs))
+	d.order.Work = fingerprint(d.order.snapshot, req.Pipe, string(req.Inputs), req.OutputOptions)
 	if req.ReuseRunID != "" {
 		if d.order.Reuse, err = r.planReuse(ctx, req.ReuseRunID, d.order.Work); err != nil {
 			return nil, err
@@ -164,6 +169,7 @@ func (r *Runner) planWith(ctx context.Context, req spec.StartRequest, planTasks 
 		ID:       r.venue.newRunID(),
 		PipeCode: plan.PipeRef[strings.LastIndexByte(plan.PipeRef, '.')+1:],
 		MethodID: s.methodID, MethodVersion: s.version, Provenance: s.provenance, DryRun: req.DryRun,
+		CreatedBy: store.CallerOf(ctx).Name, RequestID: store.CallerOf(ctx).RequestID,
 	}
 	return d, nil
 }
@@ -173,7 +179,7 @@ func (d *draft) checkFiles(tx store.Tx) error {
 	if IsRelayed(d.run.ID) || d.order.Each != nil {
 		return nil // the file may be the server's, or fail only its own item
 	}
-	for _, uri := range storageURIs(d.request.Inputs) {
+	for _, uri := range store.URIsIn(d.request.Inputs) {
 		if _, err := tx.File(uri); err != nil {
 			return orFileNotFound(uri, err)
 		}
@@ -238,18 +244,18 @@ func (d *draft) save(tx store.Tx) error {
 	if err != nil {
 		return err
 	}
-	if err := tx.AddRun(&d.run, store.Order{IdempotencyKey: d.request.IdempotencyKey, Fingerprint: requestFingerprint(d.request), Document: document}); err != nil {
+	if err := tx.AddRun(&d.run, store.Order{
+		IdempotencyKey: d.request.IdempotencyKey, Fingerprint: requestFingerprint(d.request), Document: document, Inputs: d.request.Inputs,
+	}); err != nil {
 		return err
 	}
 	for _, file := range d.files {
-		if err := keepFile(tx, &d.run, file); err != nil {
+		if err := cmp.Or(keepFile(tx, &d.run, file), tx.HoldInput(d.run.ID, file.URI, "")); err != nil {
 			return err
 		}
 	}
-	for _, uri := range storageURIs(d.request.Inputs) {
-		if err := tx.HoldFile(d.run.ID, uri); err != nil && !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
+	if err := holdInputs(tx, d.run.ID, d.request.Inputs); err != nil {
+		return err
 	}
 	return holdTrees(tx, d.run.ID, d.method)
 }

@@ -13,16 +13,17 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-const (
-	prefix  = "plx_sk_"
-	maxName = 100
-)
+// Prefix starts every key.
+const Prefix = "plx_sk_"
+
+const maxName = 100
 
 // A Key is what is known of a key, which is not enough to use it.
 type Key struct {
 	Name      string `json:"name"`
 	ReadOnly  bool   `json:"read_only"`
 	CreatedAt string `json:"created_at"`
+	sha256    string
 }
 
 // A Ring is the keys in a shared store.
@@ -34,12 +35,14 @@ func hash(secret string) string {
 	return hex.EncodeToString(sum[:])
 }
 
+func newSecret() string { return Prefix + strings.ToLower(rand.Text()+rand.Text()) }
+
 // Add makes a key and returns it. It cannot be had again.
 func (r Ring) Add(ctx context.Context, name string, readOnly bool) (secret string, err error) {
 	if !spec.IsID(strings.NewReplacer(".", "_", "@", "_").Replace(name)) || len(name) > maxName {
 		return "", spec.Problemf(spec.RequestInvalid, "A key's name is 1 to %d ASCII letters, digits and the marks . _ - @.", maxName).Next("Name it after who or what will use it.")
 	}
-	secret = prefix + strings.ToLower(rand.Text()+rand.Text())
+	secret = newSecret()
 	return secret, r.Store.Write(ctx, func(tx store.Tx) error {
 		added, err := store.Changed(tx, `INSERT INTO api_keys (name, sha256, read_only, created) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
 			name, hash(secret), readOnly, store.Timestamp(time.Now()))
@@ -61,6 +64,19 @@ func (r Ring) Revoke(ctx context.Context, name string) error {
 	})
 }
 
+// Rotate gives a key that was found a new secret, and ends the old one. It keeps its name and its
+// rights, so that revoking the name still ends it.
+func (r Ring) Rotate(ctx context.Context, key Key) (_ Key, secret string, err error) {
+	secret, key.CreatedAt = newSecret(), store.Timestamp(time.Now())
+	return key, secret, r.Store.Write(ctx, func(tx store.Tx) error {
+		changed, err := store.Changed(tx, `UPDATE api_keys SET sha256 = $1, created = $2 WHERE sha256 = $3`, hash(secret), key.CreatedAt, key.sha256)
+		if err == nil && !changed {
+			return spec.Problemf(spec.AuthInvalidCredential, "The key has just been rotated or revoked.")
+		}
+		return err
+	})
+}
+
 // List returns the keys, oldest first.
 func (r Ring) List(ctx context.Context) ([]Key, error) { return r.find(ctx, `ORDER BY created`) }
 
@@ -76,9 +92,9 @@ func (r Ring) Find(ctx context.Context, secret string) (*Key, error) {
 func (r Ring) find(ctx context.Context, clause string, args ...any) (found []Key, err error) {
 	err = r.Store.Read(ctx, func(tx store.Tx) error {
 		found, err = store.Collect(tx, func(row store.Row) (key Key, err error) {
-			err = row.Scan(&key.Name, &key.ReadOnly, &key.CreatedAt)
+			err = row.Scan(&key.Name, &key.ReadOnly, &key.CreatedAt, &key.sha256)
 			return key, err
-		}, `SELECT name, read_only, created FROM api_keys `+clause, args...)
+		}, `SELECT name, read_only, created, sha256 FROM api_keys `+clause, args...)
 		return err
 	})
 	return found, err

@@ -39,8 +39,8 @@ type estimator struct{ visits int }
 // maxVisits bounds the work on a method whose pipes call each other very many times.
 const maxVisits = 100_000
 
-func leastCalls(pipe *ir.Pipe, m *memory) int {
-	calls, _ := new(estimator).pipe(pipe, count{}, sizesOf(m), 0)
+func leastCalls(pipe *ir.Pipe, n count, m *memory) int {
+	calls, _ := new(estimator).pipe(pipe, n, sizesOf(m), 0)
 	return calls
 }
 

@@ -30,7 +30,7 @@ func (p *Program) PlanItems(ctx context.Context, host kind.Host, pipeRef string,
 	if err != nil {
 		return nil, err
 	}
-	if err := prepare(ctx, host, pipe); err != nil {
+	if err := prepare(ctx, host, pipe, count{}, nil); err != nil {
 		return nil, err
 	}
 	copied, uri := sharedMemory.pack(), ""

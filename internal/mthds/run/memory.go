@@ -124,7 +124,7 @@ func (m *memory) pack() map[string]packedResult {
 // outcome is what a run gives when main is its output.
 func (s *strand) outcome(main result) kind.Result {
 	m := s.memory
-	if main.name == "" {
+	if main.name == "" || main.name == mainStuff {
 		m.write(mainStuff, main)
 	} else {
 		m.aliases[mainStuff] = main.name

@@ -46,6 +46,8 @@ type frame struct {
 	// Item, from 1, and List name the innermost batch item that this is part of.
 	Item int    `json:"item,omitempty"`
 	List string `json:"list,omitempty"`
+	// Dynamic is the ref of the concept that the start has chosen for Dynamic outputs, or empty.
+	Dynamic string `json:"dynamic,omitempty"`
 }
 
 func (f frame) below(format string, args ...any) frame {
@@ -105,7 +107,12 @@ func (s *strand) newCall(pipe *ir.Pipe, n count, at frame) *call {
 func (c *call) scope() value.Scope { return value.Seeded{Vars: c.vars, Seed: c.Seed + c.Path} }
 
 // output is what the pipe is to give here.
-func (c *call) output() ir.Spec { return c.count.apply(c.pipe.Output) }
+func (c *call) output() ir.Spec {
+	if c.Dynamic == "" {
+		return c.count.apply(c.pipe.Output)
+	}
+	return outputOf(c.pipe, c.count, c.library.Concept(c.Dynamic))
+}
 
 // runPipe runs a pipe or, if a plain input is absent, skips it.
 func (s *strand) runPipe(pipe *ir.Pipe, n count, at frame) (result, error) {

@@ -11,12 +11,12 @@ import (
 )
 
 // prepare has each operator that entry can reach check that it can work.
-func prepare(ctx context.Context, host kind.Host, entry *ir.Pipe) error {
+func prepare(ctx context.Context, host kind.Host, entry *ir.Pipe, asked count, dynamic *ir.Concept) error {
 	type use struct {
 		pipe  *ir.Pipe
 		count count
 	}
-	uses, seen := []use{{pipe: entry}}, map[use]bool{}
+	uses, seen := []use{{entry, asked}}, map[use]bool{}
 	for len(uses) > 0 {
 		u := uses[0]
 		if uses = uses[1:]; seen[u] {
@@ -48,7 +48,7 @@ func prepare(ctx context.Context, host kind.Host, entry *ir.Pipe) error {
 				uses = append(uses, use{target.Pipe, u.count})
 			}
 		default:
-			if err := operatorOf(u.pipe).prepare(ctx, host, u.count.apply(u.pipe.Output)); err != nil {
+			if err := operatorOf(u.pipe).prepare(ctx, host, outputOf(u.pipe, u.count, dynamic)); err != nil {
 				problem := *spec.AsProblem(err)
 				problem.Detail = fmt.Sprintf("The pipe %s cannot run. %s", u.pipe.Code, problem.Detail)
 				problem.Params = maps.Clone(problem.Params)

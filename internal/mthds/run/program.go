@@ -32,7 +32,16 @@ func New(library *ir.Library) *Program { return &Program{library: library} }
 
 // Plan implements [kind.Program].
 func (p *Program) Plan(ctx context.Context, host kind.Host, pipeRef string, inputs json.RawMessage) (*kind.Plan, error) {
+	return p.PlanOutput(ctx, host, pipeRef, inputs, spec.OutputOptions{})
+}
+
+// PlanOutput implements [kind.Shaper].
+func (p *Program) PlanOutput(ctx context.Context, host kind.Host, pipeRef string, inputs json.RawMessage, options spec.OutputOptions) (*kind.Plan, error) {
 	pipe, err := p.library.Entry(pipeRef)
+	if err != nil {
+		return nil, err
+	}
+	n, dynamic, err := p.readOutput(pipe, options)
 	if err != nil {
 		return nil, err
 	}
@@ -40,10 +49,14 @@ func (p *Program) Plan(ctx context.Context, host kind.Host, pipeRef string, inpu
 	if err != nil {
 		return nil, err
 	}
-	if err := prepare(ctx, host, pipe); err != nil {
+	if err := prepare(ctx, host, pipe, n, dynamic); err != nil {
 		return nil, err
 	}
-	return rootPlan(pipe, mem, task{Memory: mem.pack()})
+	root := task{Name: options.OutputName, Count: n, Memory: mem.pack()}
+	if dynamic != nil {
+		root.Frame.Dynamic = dynamic.Ref()
+	}
+	return rootPlan(pipe, mem, root)
 }
 
 func inputMemory(ctx context.Context, host kind.Host, pipe *ir.Pipe, inputs json.RawMessage) (*memory, error) {
@@ -64,9 +77,9 @@ func inputMemory(ctx context.Context, host kind.Host, pipe *ir.Pipe, inputs json
 
 // rootPlan completes a task that has its memory, which is inputs.
 func rootPlan(pipe *ir.Pipe, inputs *memory, t task) (*kind.Plan, error) {
-	t.Pipe, t.Root, t.Frame = pipe.Ref(), true, frame{Path: pipe.Ref(), Seed: rand.Text()}
+	t.Pipe, t.Root, t.Frame.Path, t.Frame.Seed = pipe.Ref(), true, pipe.Ref(), rand.Text()
 	root, err := json.Marshal(t)
-	return &kind.Plan{PipeRef: pipe.Ref(), Task: root, MinCalls: leastCalls(pipe, inputs)}, err
+	return &kind.Plan{PipeRef: pipe.Ref(), Task: root, MinCalls: leastCalls(pipe, t.Count, inputs)}, err
 }
 
 // A task is one strand's work, with all that it reads.
@@ -75,6 +88,8 @@ type task struct {
 	// Root marks the run's own task. Branch, from 1, asks for only that branch of a parallel Pipe.
 	Root   bool `json:"root,omitempty"`
 	Branch int  `json:"branch,omitempty"`
+	// Name is where the root task stores its output, if the start has chosen that.
+	Name string `json:"name,omitempty"`
 	// Count overrides how many values the pipe gives.
 	Count  count                   `json:"count,omitzero"`
 	Frame  frame                   `json:"frame"`
@@ -120,7 +135,7 @@ func (s *strand) answer(t task) (answer json.RawMessage, err error) {
 	case err != nil:
 		return nil, err
 	case t.Root:
-		return s.outcome(out).Encode()
+		return s.outcome(s.memory.write(t.Name, out)).Encode()
 	}
 	return json.Marshal(out.pack())
 }

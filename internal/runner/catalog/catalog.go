@@ -6,6 +6,7 @@ package catalog
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -58,13 +59,28 @@ func within[T any](ctx context.Context, begin func(context.Context, func(store.T
 	return value, nil
 }
 
-// GetMethod returns the method with the files of its draft.
-func (c *Catalog) GetMethod(ctx context.Context, methodID string) (*spec.SavedMethod, error) {
-	return within(ctx, c.store.Read, func(tx store.Tx) (*spec.SavedMethod, error) {
+// about returns what do reads of a method, which must exist.
+func about[T any](ctx context.Context, c *Catalog, methodID string, do func(store.Tx, *spec.SavedMethod) (T, error)) (T, error) {
+	return within(ctx, c.store.Read, func(tx store.Tx) (none T, err error) {
 		method, err := readMethod(tx, methodID)
 		if err != nil {
-			return nil, err
+			return none, err
 		}
+		return do(tx, method)
+	})
+}
+
+// CheckMethod fails unless the catalog has the method.
+func (c *Catalog) CheckMethod(ctx context.Context, methodID string) error {
+	return c.store.Read(ctx, func(tx store.Tx) error {
+		_, err := readMethod(tx, methodID)
+		return err
+	})
+}
+
+// GetMethod returns the method with the files of its draft.
+func (c *Catalog) GetMethod(ctx context.Context, methodID string) (*spec.SavedMethod, error) {
+	return about(ctx, c, methodID, func(tx store.Tx, method *spec.SavedMethod) (_ *spec.SavedMethod, err error) {
 		method.Files = []spec.MethodFile{}
 		if method.DraftDigest != "" {
 			method.Files, err = tx.TreeFiles(method.DraftDigest)
@@ -75,11 +91,7 @@ func (c *Catalog) GetMethod(ctx context.Context, methodID string) (*spec.SavedMe
 
 // GetVersion returns a published version with its files.
 func (c *Catalog) GetVersion(ctx context.Context, methodID string, version int) (*spec.MethodVersion, error) {
-	return within(ctx, c.store.Read, func(tx store.Tx) (*spec.MethodVersion, error) {
-		method, err := readMethod(tx, methodID)
-		if err != nil {
-			return nil, err
-		}
+	return about(ctx, c, methodID, func(tx store.Tx, method *spec.SavedMethod) (*spec.MethodVersion, error) {
 		found, err := readVersion(tx, method, version)
 		if err != nil {
 			return nil, err
@@ -108,11 +120,7 @@ func (c *Catalog) Resolve(ctx context.Context, id string) (*spec.Tree, spec.Vers
 	if err != nil {
 		return nil, 0, err
 	}
-	tree, err := within(ctx, c.store.Read, func(tx store.Tx) (*spec.Tree, error) {
-		method, err := readMethod(tx, bare)
-		if err != nil {
-			return nil, err
-		}
+	tree, err := about(ctx, c, bare, func(tx store.Tx, method *spec.SavedMethod) (*spec.Tree, error) {
 		switch version {
 		case spec.Draft:
 			return readDraft(tx, method)
@@ -132,17 +140,20 @@ func (c *Catalog) Resolve(ctx context.Context, id string) (*spec.Tree, spec.Vers
 	return tree, version, err
 }
 
-// selectMethods is what scanMethod reads.
-const selectMethods = `
-	SELECT m.id, m.name, m.description, m.created, m.updated_at, COALESCE(m.draft_digest, ''),
-		m.latest_version, COALESCE(v.tree_digest, ''), COALESCE(v.published_at, '')
-	FROM methods m LEFT JOIN method_versions v ON v.method_id = m.id AND v.version = m.latest_version`
+// methodColumns are what scanMethod reads, from methodTables.
+const (
+	methodColumns = `m.id, m.name, m.description, m.created, m.updated_at, COALESCE(m.draft_digest, ''),
+		m.latest_version, COALESCE(v.tree_digest, ''), COALESCE(v.published_at, ''), COALESCE(v.published_by, '')`
+	methodTables = ` FROM methods m LEFT JOIN method_versions v ON v.method_id = m.id AND v.version = m.latest_version`
+)
 
-func scanMethod(row store.Row, at *store.Position) (*spec.SavedMethod, error) {
+func scanMethod(row store.Row, at *store.Position, more ...any) (*spec.SavedMethod, error) {
 	var method spec.SavedMethod
-	latest := spec.MethodVersion{PublishedBy: publisher}
-	err := row.Scan(&at.ID, &method.Name, &method.Description, &at.Created, &method.UpdatedAt, &method.DraftDigest,
-		&latest.Version, &latest.TreeDigest, &latest.PublishedAt)
+	var latest spec.MethodVersion
+	err := row.Scan(append([]any{
+		&at.ID, &method.Name, &method.Description, &at.Created, &method.UpdatedAt, &method.DraftDigest,
+		&latest.Version, &latest.TreeDigest, &latest.PublishedAt, &latest.PublishedBy,
+	}, more...)...)
 	method.ID, method.CreatedAt = at.ID, store.Timestamp(time.UnixMicro(at.Created))
 	if latest.Version > 0 {
 		method.LatestVersion, method.LatestPublished = latest.Version, &latest
@@ -151,7 +162,13 @@ func scanMethod(row store.Row, at *store.Position) (*spec.SavedMethod, error) {
 }
 
 func readMethod(tx store.Tx, id string) (*spec.SavedMethod, error) {
-	method, err := scanMethod(tx.QueryRow(selectMethods+` WHERE m.id = $1`, id), new(store.Position))
+	var creator string
+	var origin, form []byte
+	row := tx.QueryRow(`SELECT `+methodColumns+`, m.created_by, m.copied_from, m.input_data`+methodTables+` WHERE m.id = $1`, id)
+	method, err := scanMethod(row, new(store.Position), &creator, &origin, &form)
+	if method.CreatedBy, method.InputData = creator, form; origin != nil {
+		err = json.Unmarshal(origin, &method.CopiedFrom)
+	}
 	if !errors.Is(err, sql.ErrNoRows) {
 		return method, err
 	}
@@ -170,9 +187,9 @@ func readVersion(tx store.Tx, method *spec.SavedMethod, number int) (*spec.Metho
 		return nil, spec.Problemf(spec.CatalogNotFound, "%s has no version %d; it has %d published.", method.ID, number, method.LatestVersion).
 			With("resource", "version").With("method_id", method.ID).Next("Name a published version, or use %s@draft.", method.ID)
 	}
-	version := &spec.MethodVersion{Version: number, PublishedBy: publisher}
-	err := tx.QueryRow(`SELECT tree_digest, published_at FROM method_versions WHERE method_id = $1 AND version = $2`, method.ID, number).
-		Scan(&version.TreeDigest, &version.PublishedAt)
+	version := &spec.MethodVersion{Version: number}
+	err := tx.QueryRow(`SELECT tree_digest, published_at, published_by FROM method_versions WHERE method_id = $1 AND version = $2`, method.ID, number).
+		Scan(&version.TreeDigest, &version.PublishedAt, &version.PublishedBy)
 	return version, err
 }
 

@@ -205,7 +205,7 @@ func TestListingWalksTheIndexWithoutSorting(t *testing.T) {
 	var filter store.Filter
 	var plan []string
 	require.NoError(t, c.store.Read(t.Context(), func(tx store.Tx) error {
-		page, err := store.ListPage(tx, "EXPLAIN QUERY PLAN "+selectMethods, filter, spec.Paging{Cursor: "50.x"},
+		page, err := store.ListPage(tx, "EXPLAIN QUERY PLAN "+`SELECT `+methodColumns+methodTables, filter, spec.Paging{Cursor: "50.x"},
 			func(row store.Row, _ *store.Position) (step string, err error) {
 				err = row.Scan(new(int), new(int), new(int), &step)
 				return step, err

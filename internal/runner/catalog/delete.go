@@ -7,7 +7,7 @@ import (
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 )
 
-// DeleteMethod removes a method and its versions. The next prune frees their files.
+// DeleteMethod removes a method with its versions and examples. The next prune frees their files.
 func (c *Catalog) DeleteMethod(ctx context.Context, methodID string) error {
 	return c.store.Write(ctx, func(tx store.Tx) error {
 		method, err := lockMethod(tx, methodID)
@@ -19,6 +19,9 @@ func (c *Catalog) DeleteMethod(ctx context.Context, methodID string) error {
 		}
 		if err == nil {
 			_, err = tx.Exec(`DELETE FROM method_versions WHERE method_id = $1`, methodID)
+		}
+		if err == nil {
+			_, err = tx.Exec(`DELETE FROM method_files WHERE listed_for = $1`, methodID)
 		}
 		if err == nil {
 			_, err = tx.Exec(`DELETE FROM methods WHERE id = $1`, methodID)

@@ -3,9 +3,11 @@ package catalog
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -31,39 +33,76 @@ func timeAfter(last string) string {
 
 // CreateMethod saves a new, unpublished method. It does not validate it.
 func (c *Catalog) CreateMethod(ctx context.Context, name string, tree *spec.Tree) (*spec.SavedMethod, error) {
+	return c.CreateWithForm(ctx, name, tree, nil)
+}
+
+// CreateWithForm is [Catalog.CreateMethod] with the method's InputData.
+func (c *Catalog) CreateWithForm(ctx context.Context, name string, tree *spec.Tree, form json.RawMessage) (*spec.SavedMethod, error) {
 	if err := checkName(name); err != nil {
 		return nil, err
 	}
-	draft, err := newDraft(tree)
+	draft, err := newDraft(tree, form)
 	if err != nil {
 		return nil, err
 	}
 	return within(ctx, c.store.Write, func(tx store.Tx) (*spec.SavedMethod, error) {
-		var newest int64
-		if err := tx.QueryRow(`SELECT COALESCE(MAX(created), 0) FROM methods`).Scan(&newest); err != nil {
-			return nil, err
-		}
-		id, created := c.idPrefix()+strings.ToLower(rand.Text()[:16]), max(time.Now().UnixMicro(), newest+1)
-		if _, err := tx.Exec(`INSERT INTO methods (id, name, search, created, updated_at) VALUES ($1, $2, '', $3, '')`, id, name, created); err != nil {
-			return nil, err
-		}
-		return draft.write(tx, id, name, store.Timestamp(time.UnixMicro(created)))
+		return c.create(tx, name, draft, store.CallerOf(ctx).Name)
 	})
+}
+
+func (c *Catalog) create(tx store.Tx, name string, d draft, by string) (*spec.SavedMethod, error) {
+	var newest int64
+	if err := tx.QueryRow(`SELECT COALESCE(MAX(created), 0) FROM methods`).Scan(&newest); err != nil {
+		return nil, err
+	}
+	id, created := c.idPrefix()+strings.ToLower(rand.Text()[:16]), max(time.Now().UnixMicro(), newest+1)
+	if _, err := tx.Exec(`INSERT INTO methods (id, name, search, created, updated_at, created_by) VALUES ($1, $2, '', $3, '', $4)`, id, name, created, by); err != nil {
+		return nil, err
+	}
+	return d.write(tx, id, name, store.Timestamp(time.UnixMicro(created)))
 }
 
 // WriteDraft replaces the draft, provided that expectedUpdatedAt is empty or still its token.
 func (c *Catalog) WriteDraft(ctx context.Context, methodID string, tree *spec.Tree, expectedUpdatedAt string) (*spec.SavedMethod, error) {
-	draft, err := newDraft(tree)
+	return c.WriteDraftWithForm(ctx, methodID, tree, nil, expectedUpdatedAt)
+}
+
+// WriteDraftWithForm is [Catalog.WriteDraft] with the method's InputData, which nil keeps and null clears.
+func (c *Catalog) WriteDraftWithForm(ctx context.Context, methodID string, tree *spec.Tree, form json.RawMessage, expectedUpdatedAt string) (*spec.SavedMethod, error) {
+	replacement, err := newDraft(tree, form)
 	if err != nil {
 		return nil, err
 	}
+	return c.changeDraft(ctx, methodID, expectedUpdatedAt, func(store.Tx, *spec.SavedMethod) (draft, error) { return replacement, nil })
+}
+
+// AddToDraft puts a file into the draft as it then stands, in place of any at its path.
+func (c *Catalog) AddToDraft(ctx context.Context, methodID string, file spec.File, expectedUpdatedAt string) (*spec.SavedMethod, error) {
+	return c.changeDraft(ctx, methodID, expectedUpdatedAt, func(tx store.Tx, method *spec.SavedMethod) (draft, error) {
+		var others []spec.File
+		if method.DraftDigest != "" {
+			tree, err := tx.Tree(method.DraftDigest)
+			if err != nil {
+				return draft{}, err
+			}
+			others = slices.DeleteFunc(slices.Clone(tree.Files()), func(other spec.File) bool { return other.Path == file.Path })
+		}
+		return newDraft(spec.NewTree(append(others, file)...), nil)
+	})
+}
+
+func (c *Catalog) changeDraft(ctx context.Context, methodID, token string, next func(store.Tx, *spec.SavedMethod) (draft, error)) (*spec.SavedMethod, error) {
 	return within(ctx, c.store.Write, func(tx store.Tx) (*spec.SavedMethod, error) {
 		method, err := lockMethod(tx, methodID)
 		if err != nil {
 			return nil, err
 		}
-		if expectedUpdatedAt != "" && expectedUpdatedAt != method.UpdatedAt {
+		if token != "" && token != method.UpdatedAt {
 			return nil, conflict(method, "expected_updated_at")
+		}
+		draft, err := next(tx, method)
+		if err != nil {
+			return nil, err
 		}
 		return draft.write(tx, methodID, method.Name, timeAfter(method.UpdatedAt))
 	})
@@ -100,11 +139,17 @@ func conflict(method *spec.SavedMethod, field string) *spec.Problem {
 		Next("Get the method to see what changed, then try again with its updated_at.")
 }
 
+func invalid(field, format string, args ...any) error {
+	return spec.Problemf(spec.RequestInvalid, format, args...).With("field", field).At(spec.Location{Field: field})
+}
+
+func isName(name string, longest int) bool {
+	return strings.TrimSpace(name) != "" && utf8.RuneCountInString(name) <= longest && utf8.ValidString(name) && !strings.ContainsRune(name, 0)
+}
+
 func checkName(name string) error {
-	if strings.TrimSpace(name) == "" || utf8.RuneCountInString(name) > maxTextLength ||
-		!utf8.ValidString(name) || strings.ContainsRune(name, 0) {
-		return spec.Problemf(spec.RequestInvalid, "A method's name is text of 1 to %d characters.", maxTextLength).
-			With("field", "name").At(spec.Location{Field: "name"})
+	if !isName(name, maxTextLength) {
+		return invalid("name", "A method's name is text of 1 to %d characters.", maxTextLength)
 	}
 	return nil
 }
@@ -121,19 +166,33 @@ func CheckTree(tree *spec.Tree) error {
 type draft struct {
 	tree        *spec.Tree
 	description *string
+	// form is the method's InputData, which nil keeps and null clears.
+	form json.RawMessage
 }
 
-func newDraft(tree *spec.Tree) (draft, error) {
+func newDraft(tree *spec.Tree, form json.RawMessage) (draft, error) {
+	if form != nil && string(form) != "null" {
+		if err := checkInputs("input_data", form); err != nil {
+			return draft{}, err
+		}
+	}
 	if tree == nil || len(tree.Files()) == 0 {
-		return draft{}, nil
+		return draft{form: form}, nil
 	}
 	if err := CheckTree(tree); err != nil {
 		return draft{}, err
 	}
-	return draft{tree, describe(tree)}, nil
+	return draft{tree, describe(tree), form}, nil
 }
 
 func (d draft) write(tx store.Tx, id, name, token string) (*spec.SavedMethod, error) {
+	if d.form != nil {
+		if _, err := tx.Exec(`UPDATE methods SET input_data = NULLIF($1, 'null') WHERE id = $2`, string(d.form), id); err != nil {
+			return nil, err
+		} else if err := tx.PinFiles(id, id, d.form); err != nil {
+			return nil, err
+		}
+	}
 	holder := id + "@draft"
 	if err := tx.ReleaseTrees(holder); err != nil {
 		return nil, err

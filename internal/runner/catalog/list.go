@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 
 	"golang.org/x/text/cases"
@@ -17,10 +18,25 @@ func (c *Catalog) ListMethods(ctx context.Context, query spec.MethodQuery) (*spe
 		filter.Add("replace(m.search, ?, '') <> m.search", fold(query.Text))
 	}
 	return within(ctx, c.store.Read, func(tx store.Tx) (*spec.Page[spec.MethodRow], error) {
-		return store.ListPage(tx, selectMethods, filter, query.Paging, func(row store.Row, at *store.Position) (spec.MethodRow, error) {
+		return store.ListPage(tx, `SELECT `+methodColumns+methodTables, filter, query.Paging, func(row store.Row, at *store.Position) (spec.MethodRow, error) {
 			method, err := scanMethod(row, at)
 			return method.MethodRow, err
 		})
+	})
+}
+
+// ListVersions returns up to limit versions without their files, counting down from a number, or from the newest if it is 0.
+func (c *Catalog) ListVersions(ctx context.Context, methodID string, from, limit int) ([]spec.MethodVersion, error) {
+	return about(ctx, c, methodID, func(tx store.Tx, method *spec.SavedMethod) ([]spec.MethodVersion, error) {
+		versions := []spec.MethodVersion{}
+		for number := min(cmp.Or(from, method.LatestVersion), method.LatestVersion); number > 0 && len(versions) < limit; number-- {
+			version, err := readVersion(tx, method, number)
+			if err != nil {
+				return nil, err
+			}
+			versions = append(versions, *version)
+		}
+		return versions, nil
 	})
 }
 

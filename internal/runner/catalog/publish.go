@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -43,7 +44,7 @@ func (c *Catalog) Publish(ctx context.Context, methodID, expectedUpdatedAt strin
 		if publication, err := settled(method, expectedUpdatedAt); publication != nil || err != nil {
 			return publication, err
 		}
-		return addVersion(tx, method, tree)
+		return addVersion(tx, method, tree, cmp.Or(store.CallerOf(ctx).Name, publisher))
 	})
 }
 
@@ -68,14 +69,14 @@ func refusal(method *spec.SavedMethod, verdict *spec.Verdict) *spec.Publication 
 	return refused
 }
 
-func addVersion(tx store.Tx, method *spec.SavedMethod, tree *spec.Tree) (*spec.Publication, error) {
-	version := &spec.MethodVersion{Version: method.LatestVersion + 1, PublishedAt: timeAfter(method.UpdatedAt), PublishedBy: publisher}
+func addVersion(tx store.Tx, method *spec.SavedMethod, tree *spec.Tree, by string) (*spec.Publication, error) {
+	version := &spec.MethodVersion{Version: method.LatestVersion + 1, PublishedAt: timeAfter(method.UpdatedAt), PublishedBy: by}
 	var err error
 	if version.TreeDigest, err = tx.HoldTree(fmt.Sprintf("%s@%d", method.ID, version.Version), tree); err != nil {
 		return nil, err
 	}
-	if _, err := tx.Exec(`INSERT INTO method_versions (method_id, version, tree_digest, published_at) VALUES ($1, $2, $3, $4)`,
-		method.ID, version.Version, version.TreeDigest, version.PublishedAt); err != nil {
+	if _, err := tx.Exec(`INSERT INTO method_versions (method_id, version, tree_digest, published_at, published_by) VALUES ($1, $2, $3, $4, $5)`,
+		method.ID, version.Version, version.TreeDigest, version.PublishedAt, by); err != nil {
 		return nil, err
 	}
 	if _, err := tx.Exec(`UPDATE methods SET latest_version = $1 WHERE id = $2`, version.Version, method.ID); err != nil {

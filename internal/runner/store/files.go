@@ -20,8 +20,10 @@ const Intermediate spec.FileKind = "intermediate"
 // A File is a file that is ready to store.
 type File struct {
 	spec.FileRow
-	sha256 string
-	data   []byte
+	// CreatedBy is the name of a server's key.
+	CreatedBy string
+	sha256    string
+	data      []byte
 }
 
 // NewFile names an upload by all that it consists of, so that the same upload
@@ -43,6 +45,14 @@ func NewFile(upload spec.Upload) *File {
 
 func (f *File) name(id string) {
 	f.FileID, f.URI = id, strings.TrimSuffix(spec.StorageScheme+"local/"+id+"."+plainExtension(f.Name), ".")
+}
+
+// UploadedBy credits a new file to a server's key, if there is one. The same upload by another key is another file.
+func (f *File) UploadedBy(name string) *File {
+	if f.CreatedBy = name; name != "" {
+		f.name("fl_" + hash([]byte(f.FileID + name))[:24])
+	}
+	return f
 }
 
 // Data returns the file's bytes. The caller must not change them.
@@ -79,50 +89,78 @@ func (tx Tx) PutFile(file *File) error {
 	if err := tx.putBlob(file.sha256, file.data); err != nil {
 		return err
 	}
-	var methodID string
-	if file.Origin.MethodID != nil {
-		methodID = *file.Origin.MethodID
-	}
-	_, err = tx.Exec(`
-		INSERT INTO files (id, created, uri, name, folded_name, media_type, format, kind, sha256, origin, method_id)
+	now := time.Now().UnixMicro()
+	if _, err := tx.Exec(`
+		INSERT INTO files (id, created, uri, name, folded_name, media_type, format, kind, sha256, origin, created_by)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-		ON CONFLICT (id) DO UPDATE SET created = excluded.created, origin = excluded.origin`,
-		file.FileID, time.Now().UnixMicro(), file.URI, file.Name, strings.ToLower(file.Name), file.MediaType,
-		file.Format, string(file.Kind), file.sha256, string(origin), methodID)
-	return err
-}
-
-// HoldFile keeps the file at uri for as long as a run is kept, or returns [ErrNotFound].
-func (tx Tx) HoldFile(runID, uri string) error {
-	id, err := Column[string](tx.QueryRow(`SELECT id FROM files WHERE uri = $1`, uri))
-	if err != nil {
-		return notFound(err)
+		ON CONFLICT (id) DO UPDATE SET created = excluded.created, origin = excluded.origin, created_by = excluded.created_by`,
+		file.FileID, now, file.URI, file.Name, strings.ToLower(file.Name), file.MediaType,
+		file.Format, string(file.Kind), file.sha256, string(origin), file.CreatedBy); err != nil {
+		return err
 	}
-	_, err = tx.Exec(`INSERT INTO file_holds (run_id, file_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, runID, id)
-	return err
+	if _, err := tx.Exec(`UPDATE method_files SET listed_created = $1 WHERE listed_file = $2`, now, file.FileID); err != nil || file.Kind != spec.FileTest {
+		return err
+	}
+	return tx.listFor(*file.Origin.MethodID, file.URI)
 }
 
-// MarkGenerated has the file at uri listed as generated, if it is [Intermediate].
-func (tx Tx) MarkGenerated(uri string) error {
-	_, err := tx.Exec(`UPDATE files SET kind = $1 WHERE uri = $2 AND kind = $3`, string(spec.FileGenerated), uri, string(Intermediate))
-	return err
+// A FileRecord is all that is known of a stored file, as the run API shows it.
+type FileRecord struct {
+	spec.FileRow
+	CreatedBy    string `json:"created_by"`
+	OriginalName string `json:"original_name"`
+	SHA256       string `json:"sha256"`
+	// Role is "final" or "intermediate" for a file that a run made.
+	Role  string `json:"role,omitempty"`
+	State string `json:"state"`
 }
 
-const selectFiles = `SELECT created, id, uri, name, media_type, format, size, kind, origin FROM files JOIN blobs USING (sha256)`
+// Blob names the file's bytes.
+func (f FileRecord) Blob() spec.Blob { return spec.Blob{SHA256: f.SHA256, Size: f.Size} }
 
-func scanFile(row Row, at *Position) (file spec.FileRow, err error) {
+const (
+	fileColumns = `created, id, uri, name, media_type, format, size, kind, origin, created_by, COALESCE(original_name, name), sha256`
+	selectFiles = `SELECT ` + fileColumns + ` FROM files JOIN blobs USING (sha256)`
+)
+
+func scanFile(row Row, at *Position) (FileRecord, error) { return scanFileWith(row, at) }
+
+func scanFileWith(row Row, at *Position, more ...any) (file FileRecord, err error) {
 	var origin []byte
-	if err := row.Scan(&at.Created, &at.ID, &file.URI, &file.Name, &file.MediaType, &file.Format, &file.Size, &file.Kind, &origin); err != nil {
+	if err := row.Scan(append([]any{
+		&at.Created, &at.ID, &file.URI, &file.Name, &file.MediaType, &file.Format, &file.Size, &file.Kind, &origin,
+		&file.CreatedBy, &file.OriginalName, &file.SHA256,
+	}, more...)...); err != nil {
 		return file, err
 	}
-	file.FileID, file.CreatedAt = at.ID, Timestamp(time.UnixMicro(at.Created))
+	file.FileID, file.CreatedAt, file.State = at.ID, Timestamp(time.UnixMicro(at.Created)), "stored"
+	switch file.Kind {
+	case spec.FileGenerated:
+		file.Role = "final"
+	case Intermediate:
+		file.Kind, file.Role = spec.FileGenerated, string(Intermediate)
+	}
 	return file, json.Unmarshal(origin, &file.Origin)
 }
 
 // File describes the file at uri, or returns [ErrNotFound].
-func (tx Tx) File(uri string) (spec.FileRow, error) {
+func (tx Tx) File(uri string) (FileRecord, error) {
 	file, err := scanFile(tx.QueryRow(selectFiles+` WHERE uri = $1`, uri), new(Position))
 	return file, notFound(err)
+}
+
+// FileByID describes a file, or returns [ErrNotFound].
+func (tx Tx) FileByID(id string) (FileRecord, error) {
+	file, err := scanFile(tx.QueryRow(selectFiles+` WHERE id = $1`, id), new(Position))
+	return file, notFound(err)
+}
+
+// RenameFile changes the name under which a file is shown. A search finds it by its first name too.
+func (tx Tx) RenameFile(file *FileRecord, name string) error {
+	file.Name = name
+	_, err := tx.Exec(`UPDATE files SET name = $1, original_name = $2, folded_name = $3 WHERE id = $4`,
+		name, file.OriginalName, strings.ToLower(name+"\n"+file.OriginalName), file.FileID)
+	return err
 }
 
 // FileData returns the bytes of the file at uri, or [ErrNotFound].
@@ -134,20 +172,40 @@ func (tx Tx) FileData(uri string) ([]byte, error) {
 	return tx.Blob(sum)
 }
 
+// A FileQuery has the filters that only a server is asked for.
+type FileQuery struct {
+	spec.FileQuery
+	// RunID selects a run's outputs and inline inputs, which are listed in the order of their URIs.
+	RunID      string
+	MediaTypes []string
+	Creation
+}
+
 // ListFiles returns a page of files, newest first.
-func (tx Tx) ListFiles(query spec.FileQuery) (*spec.Page[spec.FileRow], error) {
+func (tx Tx) ListFiles(query FileQuery) (*spec.Page[FileRecord], error) {
 	var f Filter
-	f.Add("kind <> ?", string(Intermediate))
+	source := selectFiles
+	switch {
+	case query.RunID != "":
+		f.Sorting, source = Sorting{ID: "file_id", Ascending: true}, source+` JOIN file_holds ON file_id = id`
+		f.Add("run_id = ? AND (is_output OR input_name = '')", query.RunID)
+		if query.MethodID != "" {
+			f.Add("EXISTS (SELECT 1 FROM runs WHERE runs.id = ? AND method_id = ?)", query.RunID, query.MethodID)
+		}
+	case query.MethodID != "":
+		f.Sorting, source = Sorting{Created: "listed_created", ID: "listed_file"}, source+` JOIN method_files ON listed_file = id`
+		f.Add("listed_for = ?", query.MethodID)
+	}
+	f.Add("kind <> 'intermediate'") // spelt out as in the indexes
 	if query.Kind != "" {
 		f.Add("kind = ?", string(query.Kind))
-	}
-	if query.MethodID != "" {
-		f.Add("method_id = ?", query.MethodID)
 	}
 	if query.Text != "" {
 		// Unlike LIKE, this gives no character a meaning of its own.
 		f.Add("replace(folded_name, ?, '') <> folded_name", strings.ToLower(query.Text))
 	}
 	addOneOf(&f, "format", query.Formats)
-	return ListPage(tx, selectFiles, f, query.Paging, scanFile)
+	addOneOf(&f, "media_type", query.MediaTypes)
+	f.addCreation(query.Creation)
+	return ListPage(tx, source, f, query.Paging, scanFile)
 }

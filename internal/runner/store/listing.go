@@ -18,8 +18,16 @@ const (
 // Timestamp writes a time as the run API does. Timestamps sort as their times do.
 func Timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000Z") }
 
+// A Sorting names the columns that hold a row's [Position]. The zero Sorting is by created and id, newest first.
+type Sorting struct {
+	// Created is empty where rows are sorted by their ID alone.
+	Created, ID string
+	Ascending   bool
+}
+
 // A Filter builds the conditions of a query.
 type Filter struct {
+	Sorting
 	conditions []string
 	args       []any
 }
@@ -45,28 +53,76 @@ func addOneOf[T ~string](f *Filter, column string, values []T) {
 	f.Add(column+" IN (?"+strings.Repeat(", ?", len(values)-1)+")", args...)
 }
 
-// A Position is a row's place in a listing, which runs from the newest row.
+// A Creation selects rows by who made them and when. Its bounds are inclusive, and nil where there is none.
+type Creation struct {
+	By       string
+	From, To *time.Time
+}
+
+func (f *Filter) addCreation(c Creation) {
+	if c.By != "" {
+		f.Add("created_by <> '' AND created_by = ?", c.By) // the index has only such rows
+	}
+	created := cmp.Or(f.Created, "created")
+	if c.From != nil {
+		f.Add(created+" >= ?", c.From.Add(time.Microsecond-1).UnixMicro())
+	}
+	if c.To != nil {
+		f.Add(created+" <= ?", c.To.UnixMicro())
+	}
+}
+
+// A Position is a row's place in a listing.
 type Position struct {
 	// Created is in microseconds since 1970.
 	Created int64
 	ID      string
 }
 
-// ListPage returns one page of a query on a table with created and id columns.
-// Its cost does not depend on how far into the listing the page is.
-func ListPage[T any](tx Tx, query string, f Filter, paging spec.Paging, scan func(Row, *Position) (T, error)) (*spec.Page[T], error) {
+// readPaging returns how many rows a page has at most, and the position that it follows.
+func readPaging(paging spec.Paging) (limit int, after Position, err error) {
 	if paging.Limit < 0 {
-		return nil, spec.Problemf(spec.RequestInvalid, "The limit must be positive.").At(spec.Location{Field: "limit"})
+		return 0, after, spec.Problemf(spec.RequestInvalid, "The limit must be positive.").At(spec.Location{Field: "limit"})
 	}
-	limit := min(cmp.Or(paging.Limit, defaultPageSize), maxPageSize)
 	if paging.Cursor != "" {
 		micros, id, found := strings.Cut(paging.Cursor, ".")
-		created, err := strconv.ParseInt(micros, 10, 64)
-		if err != nil || !found {
-			return nil, spec.Problemf(spec.RequestInvalid, "The cursor is not one that this listing gave.").
+		if after.Created, err = strconv.ParseInt(micros, 10, 64); err != nil || !found {
+			return 0, after, spec.Problemf(spec.RequestInvalid, "The cursor is not one that this listing gave.").
 				At(spec.Location{Field: "cursor"}).Next("Pass next_cursor as it came, or leave it out to start again.")
 		}
-		f.Add("(created, id) < (?, ?)", created, id)
+		after.ID = id
+	}
+	return min(cmp.Or(paging.Limit, defaultPageSize), maxPageSize), after, nil
+}
+
+// pageOf cuts items to limit. If there were more, the page has a cursor.
+func pageOf[T any](items []T, limit int, position func(i int) Position) *spec.Page[T] {
+	if len(items) <= limit {
+		return &spec.Page[T]{Items: items}
+	}
+	last := position(limit - 1)
+	return &spec.Page[T]{Items: items[:limit], NextCursor: new(fmt.Sprintf("%d.%s", last.Created, last.ID))}
+}
+
+// ListPage returns one page of a query. Its cost does not depend on how far into the listing the page is.
+func ListPage[T any](tx Tx, query string, f Filter, paging spec.Paging, scan func(Row, *Position) (T, error)) (*spec.Page[T], error) {
+	limit, after, err := readPaging(paging)
+	if err != nil {
+		return nil, err
+	}
+	if f.ID == "" {
+		f.Created, f.ID = "created", "id"
+	}
+	beyond, direction := " < ", " DESC"
+	if f.Ascending {
+		beyond, direction = " > ", ""
+	}
+	order, following, bound := f.ID+direction, f.ID+beyond+"?", []any{after.ID}
+	if f.Created != "" {
+		order, following, bound = f.Created+direction+", "+order, "("+f.Created+", "+f.ID+")"+beyond+"(?, ?)", []any{after.Created, after.ID}
+	}
+	if paging.Cursor != "" {
+		f.Add(following, bound...)
 	}
 	if len(f.conditions) > 0 {
 		query += " WHERE " + strings.Join(f.conditions, " AND ")
@@ -77,10 +133,6 @@ func ListPage[T any](tx Tx, query string, f Filter, paging spec.Paging, scan fun
 		item, err := scan(row, &at)
 		positions = append(positions, at)
 		return item, err
-	}, fmt.Sprintf("%s ORDER BY created DESC, id DESC LIMIT %d", query, limit+1), f.args...)
-	if err != nil || len(items) <= limit {
-		return &spec.Page[T]{Items: items}, err
-	}
-	last := positions[limit-1]
-	return &spec.Page[T]{Items: items[:limit], NextCursor: new(fmt.Sprintf("%d.%s", last.Created, last.ID))}, nil
+	}, fmt.Sprintf("%s ORDER BY %s LIMIT %d", query, order, limit+1), f.args...)
+	return pageOf(items, limit, func(i int) Position { return positions[i] }), err
 }

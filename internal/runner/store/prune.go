@@ -51,6 +51,7 @@ func (tx Tx) RemoveRuns(ids []string, cutoff time.Time) (files int, err error) {
 	for _, fileID := range held {
 		removed, err := Changed(tx, `
 			DELETE FROM files WHERE id = $1 AND kind <> $2 AND created < $3
+			AND NOT EXISTS (SELECT 1 FROM file_pins WHERE file_id = $1)
 			AND NOT EXISTS (SELECT 1 FROM file_holds WHERE file_id = $1)`, fileID, string(spec.FileTest), cutoff.UnixMicro())
 		if err != nil {
 			return 0, err

@@ -15,6 +15,8 @@ type Order struct {
 	IdempotencyKey string
 	Fingerprint    string
 	Document       json.RawMessage
+	// Inputs are the run's as they were sent, which only a server keeps.
+	Inputs json.RawMessage
 }
 
 // AddRun lists a new run as created now.
@@ -25,13 +27,17 @@ func (tx Tx) AddRun(run *spec.Run, order Order) error {
 	if err != nil {
 		return err
 	}
-	if _, err := tx.Exec(`INSERT INTO runs (id, created, status, method_id, run) VALUES ($1, $2, $3, $4, $5)`,
-		run.ID, now.UnixMicro(), string(run.Status), run.MethodID, string(document)); err != nil {
+	if _, err := tx.Exec(`INSERT INTO runs (id, created, status, method_id, run, created_by) VALUES ($1, $2, $3, $4, $5, $6)`,
+		run.ID, now.UnixMicro(), string(run.Status), run.MethodID, string(document), run.CreatedBy); err != nil {
 		return err
 	}
 	key := sql.NullString{String: order.IdempotencyKey, Valid: order.IdempotencyKey != ""}
-	_, err = tx.Exec(`INSERT INTO run_orders (run_id, idempotency_key, fingerprint, document) VALUES ($1, $2, $3, $4)`,
-		run.ID, key, order.Fingerprint, string(order.Document))
+	var inputs sql.NullString
+	if tx.IsShared && len(order.Inputs) > 0 {
+		inputs = sql.NullString{String: string(order.Inputs), Valid: true}
+	}
+	_, err = tx.Exec(`INSERT INTO run_orders (run_id, idempotency_key, fingerprint, document, inputs) VALUES ($1, $2, $3, $4, $5)`,
+		run.ID, key, order.Fingerprint, string(order.Document), inputs)
 	return err
 }
 
@@ -56,6 +62,12 @@ func scanRun(row Row, at *Position) (run spec.Run, err error) {
 func (tx Tx) OrderDocument(runID string) (json.RawMessage, error) {
 	document, err := Column[[]byte](tx.QueryRow(`SELECT document FROM run_orders WHERE run_id = $1`, runID))
 	return document, notFound(err)
+}
+
+// OrderInputs returns the inputs of a run's [Order], which may be nil, or [ErrNotFound].
+func (tx Tx) OrderInputs(runID string) (json.RawMessage, error) {
+	inputs, err := Column[[]byte](tx.QueryRow(`SELECT inputs FROM run_orders WHERE run_id = $1`, runID))
+	return inputs, notFound(err)
 }
 
 // RunByKey finds the run that was started with an idempotency key, or returns [ErrNotFound].
@@ -92,10 +104,16 @@ func (tx Tx) CountStall(id string, lastStep time.Time) (int, error) {
 
 // ListRuns returns a page of runs, newest first.
 func (tx Tx) ListRuns(query spec.RunQuery) (*spec.Page[spec.Run], error) {
+	return tx.ListRunsOf(query, Creation{})
+}
+
+// ListRunsOf is [Tx.ListRuns] with the filters that only a server is asked for.
+func (tx Tx) ListRunsOf(query spec.RunQuery, creation Creation) (*spec.Page[spec.Run], error) {
 	var f Filter
 	if query.MethodID != "" {
-		f.Add("method_id = ?", query.MethodID)
+		f.Add("method_id <> '' AND method_id = ?", query.MethodID) // one index has only such rows
 	}
 	addOneOf(&f, "status", query.Statuses)
+	f.addCreation(creation)
 	return ListPage(tx, `SELECT created, id, run FROM runs`, f, query.Paging, scanRun)
 }

@@ -28,12 +28,6 @@ func (tx Tx) HasBlob(blob spec.Blob) (bool, error) {
 	return held == blob, err
 }
 
-// FileBlob names the bytes of the file at uri, or returns [ErrNotFound].
-func (tx Tx) FileBlob(uri string) (blob spec.Blob, err error) {
-	err = tx.QueryRow(`SELECT sha256, size FROM files JOIN blobs USING (sha256) WHERE uri = $1`, uri).Scan(&blob.SHA256, &blob.Size)
-	return blob, notFound(err)
-}
-
 // A Spool is bytes that have arrived whole, and wait in a temporary file to be stored.
 type Spool struct {
 	spec.Blob
