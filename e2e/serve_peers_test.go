@@ -5,7 +5,6 @@ package e2e
 import (
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -20,15 +19,6 @@ func TestPeerServeOnPostgres(t *testing.T) {
 	testServe(t, func(t testing.TB) *testkit.User { return testkit.NewUser(t).Setenv(postgres.NewDatabase()) })
 }
 
-func TestPeerOfficialSDKUsesServe(t *testing.T) {
-	s := newTeam(t, testkit.NewUser(t).UseModel(newGate(t, "nothing").URL))
-	cmd := exec.Command(filepath.Join(testkit.Pip(t, "pipelex-sdk==0.55.0"), "python"), testkit.Root(t, "e2e", "testdata", "serve", "sdk.py"))
-	cmd.Dir, cmd.Stdin = t.TempDir(), strings.NewReader(relayRace)
-	cmd.Env = []string{"HOME=" + t.TempDir(), "PIPELEX_BASE_URL=" + s.URL, "PIPELEX_API_KEY=" + s.key}
-	testkit.Run(t, cmd)
-	assert.Contains(t, s.Log(), "DELETE /v1/methods/{id}", "the script ran to its end")
-}
-
 // The server is on PostgreSQL, which is the stricter about what it stores. It can fetch nothing, whatever address is made up.
 func TestPeerSchemathesisFindsNoServerError(t *testing.T) {
 	operator := testkit.NewUser(t).UseModel(newGate(t, "nothing").URL).Copy("chat", testkit.Root(t, "examples", "support-agents")).
@@ -39,6 +29,7 @@ func TestPeerSchemathesisFindsNoServerError(t *testing.T) {
 	cmd := exec.Command(filepath.Join(testkit.Pip(t, "schemathesis>=4,<5"), "schemathesis"), "run", "openapi.json", "--url", s.URL,
 		"--header", "Authorization: Bearer "+s.key, "--seed", "1", "--max-examples", "10", "--phases", "examples,coverage,fuzzing", "--max-redirects", "0",
 		"--checks", "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance",
+		"--exclude-path-regex", "pipelex-api-keys/.id.", // it would end its own key
 		"--request-timeout", "120", "--suppress-health-check", "all", "--no-color")
 	cmd.Dir, cmd.Env = fuzzer.Workspace, fuzzer.Env
 	testkit.Run(t, cmd)

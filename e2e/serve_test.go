@@ -28,6 +28,8 @@ func testServe(t *testing.T, newOperator func(testing.TB) *testkit.User) {
 	t.Run("keys", func(t *testing.T) { testServeKeys(t, newTeam(t, newOperator(t))) })
 	t.Run("bad requests", func(t *testing.T) { testServeBadRequests(t, newTeam(t, newOperator(t))) })
 	t.Run("delete and prune", func(t *testing.T) { testServeRemoval(t, newTeam(t, newOperator(t))) })
+	t.Run("file records", func(t *testing.T) { testServeFileRecords(t, newTeam(t, newOperator(t))) })
+	t.Run("queued runs", func(t *testing.T) { testServeQueuedRuns(t, newOperator(t)) })
 	t.Run("a conversation", func(t *testing.T) { testServeConversation(t, newOperator(t)) })
 	t.Run("a person and trusted code", func(t *testing.T) { testServePipeline(t, newOperator(t)) })
 
