@@ -37,7 +37,7 @@ func TestPeerOfficialSDKUsesServe(t *testing.T) {
 func TestPeerServeAnswersAsTheReferenceDoes(t *testing.T) {
 	model := testkit.StandInModel(t, time.Millisecond)
 	ours := newTeam(t, testkit.NewUser(t).UseModel(model.URL))
-	reference := &team{t: t, Daemon: &testkit.Daemon{URL: testkit.Reference(t, testkit.ReferenceOptions{Model: model}).URL}}
+	reference := &team{t: t, Daemon: &testkit.Daemon{Server: *testkit.Reference(t, testkit.ReferenceOptions{Model: model})}}
 	both := func(route string, body map[string]any) (want, got gjson.Result) {
 		document, err := json.Marshal(body)
 		require.NoError(t, err)
