@@ -77,11 +77,12 @@ func signatureOf(io spec.IOMaps, pipeRef string) *Signature {
 	signature := &Signature{PipeRef: pipeRef, Inputs: []SignatureInput{}, Output: SignatureOutput{
 		ValueType: ValueType{output.ConceptRef, output.Multiplicity, output.ItemCount}, Optional: output.Optional,
 	}}
-	declared := func(name string) int {
-		return slices.IndexFunc(io.InputForm[pipeRef].Fields, func(n spec.Node) bool { return n.Name == name })
+	declared := map[string]int{}
+	for i, field := range io.InputForm[pipeRef].Fields {
+		declared[field.Name] = i + 1
 	}
 	names := slices.Sorted(maps.Keys(contract.Inputs))
-	slices.SortStableFunc(names, func(a, b string) int { return declared(a) - declared(b) })
+	slices.SortStableFunc(names, func(a, b string) int { return declared[a] - declared[b] })
 	for _, name := range names {
 		input := contract.Inputs[name]
 		signature.Inputs = append(signature.Inputs, SignatureInput{

@@ -90,13 +90,15 @@ func (a *app) showFindings(findings capabilities.Findings, method *bundle.Method
 type sourceFile struct {
 	path  string
 	lines []string
+	// decoded holds the lines that have been quoted, by number.
+	decoded map[int][]rune
 }
 
 func readSourceFile(method *bundle.Method, path string) sourceFile {
 	source := sourceFile{path: nearPath(filepath.Join(method.Dir, filepath.FromSlash(path)))}
 	file, _ := method.Tree.File(path)
 	if text, err := datafile.Text(file.Data); err == nil && text != "" {
-		source.lines = strings.Split(text, "\n")
+		source.lines, source.decoded = strings.Split(text, "\n"), map[int][]rune{}
 	}
 	return source
 }
@@ -118,7 +120,10 @@ func (s sourceFile) quote(at spec.Location) string {
 	if at.Line < 1 || at.Line > len(s.lines) {
 		return ""
 	}
-	line := []rune(s.lines[at.Line-1])
+	if s.decoded[at.Line] == nil {
+		s.decoded[at.Line] = []rune(s.lines[at.Line-1])
+	}
+	line := s.decoded[at.Line]
 	column := min(max(at.Column-1, 0), len(line))
 	from := max(0, column-reach)
 	var indent strings.Builder

@@ -112,9 +112,9 @@ func findHeader(text string, separator rune, fields []spec.Node) *table {
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		matched := 0
+		matched, columns := 0, columnsOf(candidate)
 		for _, field := range fields {
-			matched += min(1, len(columnsOf(candidate, field)))
+			matched += min(1, len(columns[plainName(field.Name)]))
 		}
 		if matched > t.matched || t.header.line == 0 {
 			t.header, t.matched = candidate, matched
@@ -160,12 +160,12 @@ func plainName(name string) string {
 	}, norm.NFD.String(name))
 }
 
-func columnsOf(header row, field spec.Node) []int {
-	var columns []int
-	for i, name := range header.cells {
-		if plainName(name) == plainName(field.Name) {
-			columns = append(columns, i)
-		}
+// columnsOf returns the places of a header's cells, by their plain names.
+func columnsOf(header row) map[string][]int {
+	columns := map[string][]int{}
+	for i, cell := range header.cells {
+		name := plainName(cell)
+		columns[name] = append(columns[name], i)
 	}
 	return columns
 }
@@ -186,19 +186,21 @@ func (c column) cell(r row) string {
 func (t *table) columns() ([]column, error) {
 	var columns []column
 	var names []string
+	wanted, places := map[string]bool{}, columnsOf(t.header)
 	for _, field := range t.fields {
-		names = append(names, field.Name)
+		names, wanted[plainName(field.Name)] = append(names, field.Name), true
 	}
 	if t.matched == 0 {
 		return nil, errorf(t.header.line, "there is no header row; the first row must name the columns: %s", strings.Join(names, ", "))
 	}
-	unused := slices.DeleteFunc(slices.Clone(t.header.cells), func(name string) bool {
-		return slices.ContainsFunc(names, func(field string) bool { return plainName(field) == plainName(name) })
-	})
+	unused := slices.DeleteFunc(slices.Clone(t.header.cells), func(name string) bool { return wanted[plainName(name)] })
 	for _, field := range t.fields {
-		switch found, near := columnsOf(t.header, field), nearest.Name(field.Name, unused); {
-		case len(found) == 1:
+		found := places[plainName(field.Name)]
+		if len(found) == 1 {
 			columns = append(columns, column{field, found[0]})
+			continue
+		}
+		switch near := nearest.Name(field.Name, unused); {
 		case len(found) > 1:
 			return nil, errorf(t.header.line, "%d columns are named %s; rename all but one", len(found), field.Name)
 		case near != "" && field.Required:

@@ -119,50 +119,6 @@ func (o *options) compareLists(expected []gjson.Result, list gjson.Result, at pl
 	return marks
 }
 
-// pair gives each expected item the index of one that came, or len(got). As many as
-// can be are paired with one that is wholly right, and the rest with the nearest left.
-func (o *options) pair(expected, got []gjson.Result, at place) []int {
-	wrong := make([][]int, len(expected))
-	for i := range expected {
-		wrong[i] = make([]int, len(got))
-		for j := range got {
-			wrong[i][j] = countWrong(o.compare(expected[i], got[j], at))
-		}
-	}
-	partners, owners := slices.Repeat([]int{len(got)}, len(expected)), slices.Repeat([]int{-1}, len(got))
-	var claim func(i int, asked []bool) bool
-	claim = func(i int, asked []bool) bool {
-		for j := range got {
-			if wrong[i][j] > 0 || asked[j] {
-				continue
-			}
-			if asked[j] = true; owners[j] < 0 || claim(owners[j], asked) {
-				partners[i], owners[j] = j, i
-				return true
-			}
-		}
-		return false
-	}
-	for i := range expected {
-		claim(i, make([]bool, len(got)))
-	}
-	var left [][2]int
-	for i := range expected {
-		for j := range got {
-			if partners[i] == len(got) && owners[j] < 0 {
-				left = append(left, [2]int{i, j})
-			}
-		}
-	}
-	slices.SortStableFunc(left, func(a, b [2]int) int { return wrong[a[0]][a[1]] - wrong[b[0]][b[1]] })
-	for _, candidate := range left {
-		if i, j := candidate[0], candidate[1]; partners[i] == len(got) && owners[j] < 0 {
-			partners[i], owners[j] = j, i
-		}
-	}
-	return partners
-}
-
 func countWrong(marks []mark) (wrong int) {
 	for _, m := range marks {
 		if !m.right {

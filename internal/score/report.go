@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -143,12 +144,16 @@ func isTheMethods(code spec.Code) bool {
 // Blame gives each wrong value the step that it came from: the first that called a model
 // and has it, else the first that has it, else the item's last to call a model.
 func (r *Report) Blame(steps []spec.Step) {
-	byItem := map[int][]spec.Step{}
+	type suspect struct {
+		spec.Step
+		values func() map[namedValue]bool
+	}
+	byItem := map[int][]suspect{}
 	for _, step := range steps {
 		_, rest, _ := strings.Cut(step.Path, "/item_")
 		number, _, _ := strings.Cut(rest, "/")
 		if n, err := strconv.Atoi(number); err == nil {
-			byItem[n-1] = append(byItem[n-1], step)
+			byItem[n-1] = append(byItem[n-1], suspect{step, sync.OnceValue(func() map[namedValue]bool { return valuesOf(step.Output) })})
 		}
 	}
 	for i := range r.Failures {
@@ -161,7 +166,7 @@ func (r *Report) Blame(steps []spec.Step) {
 			if len(step.Calls) > 0 {
 				rank = 1
 			}
-			if step.StepCount+step.BranchCount == 0 && step.Batch == nil && step.Condition == nil && holdsValue(step.Output, failure) {
+			if step.StepCount+step.BranchCount == 0 && step.Batch == nil && step.Condition == nil && holds(step.values(), failure) {
 				rank += 2
 			}
 			if rank > best || rank == 1 && best == 1 {
@@ -171,19 +176,29 @@ func (r *Report) Blame(steps []spec.Step) {
 	}
 }
 
-// holdsValue looks under the same name, or in a content that is only that value.
-func holdsValue(output json.RawMessage, failure *Failure) bool {
+// A namedValue is a scalar as JSON with the last part of its path or, if whole, all that a content holds.
+type namedValue struct {
+	name, raw string
+	whole     bool
+}
+
+func named(path, raw string) namedValue {
+	return namedValue{name: path[strings.LastIndexByte(path, '.')+1:], raw: raw}
+}
+
+func valuesOf(output json.RawMessage) map[namedValue]bool {
 	value := gjson.ParseBytes(output)
-	if inner, _ := bare(value); inner.Raw == string(failure.Got) {
-		return true
-	}
-	name := failure.Path[strings.LastIndexByte(failure.Path, '.')+1:]
+	inner, _ := bare(value)
+	values := map[namedValue]bool{{raw: inner.Raw, whole: true}: true}
 	for at, leaf := range leaves(value, place{}) {
-		if leaf.Raw == string(failure.Got) && (at.path == name || strings.HasSuffix(at.path, "."+name)) {
-			return true
-		}
+		values[named(at.path, leaf.Raw)] = true
 	}
-	return false
+	return values
+}
+
+// holds looks under the same name, or in a content that is only that value.
+func holds(values map[namedValue]bool, failure *Failure) bool {
+	return values[namedValue{raw: string(failure.Got), whole: true}] || values[named(failure.Path, string(failure.Got))]
 }
 
 // A Comparison sets a report against an earlier one of the same cases.

@@ -116,6 +116,7 @@ type pass struct {
 	resultsLost bool
 	written     map[string]bool
 	leftOver    map[*ir.Concept]bool // see isLeftOver
+	fieldLists  map[*ir.Concept]fieldList
 	diagnostics []*Diagnostic
 
 	// What is being looked at.

@@ -73,6 +73,7 @@ func (b *builder) build(c *ir.Concept) {
 	case c.Fields == nil && !c.Open:
 		c.Fields, c.Holds = ir.Native(ir.Text).Fields, ir.Text
 	}
+	c.IndexFields()
 	for _, field := range c.Fields {
 		b.sizes[c] = min(b.sizes[c]+1+2*b.sizes[field.Type.Element().Concept], maxSampleSize)
 	}
@@ -131,16 +132,15 @@ func (p *pass) resolveConcept(home string, node *syntax.Node, ref string) (*ir.C
 
 // nearConcepts returns the concepts near to code, as a bundle of the home domain would write them.
 func (p *pass) nearConcepts(u *unit, home, code string) (refs []string) {
-	all := slices.Concat(u.Concepts, ir.Natives())
 	codes := p.near(code, func() (codes []string) {
-		for _, concept := range all {
+		for _, concept := range slices.Concat(u.Concepts, ir.Natives()) {
 			codes = append(codes, concept.Code)
 		}
 		return codes
 	})
 	for _, near := range slices.Insert(codes, 0, code) {
-		for _, concept := range all {
-			if concept.Code == near {
+		for _, concept := range append(u.ConceptsCalled(near), ir.Native(ir.NativeCode(near))) {
+			if concept != nil {
 				refs = append(refs, ir.One(concept).In(home))
 			}
 		}

@@ -130,10 +130,7 @@ func (p *pass) unresolvedCall(u *unit, call *ir.Call, domain string) {
 		if near == ir.Fail || near == ir.Continue {
 			spellings = append(spellings, near)
 		}
-		for _, pipe := range u.Pipes {
-			if pipe.Code != near {
-				continue
-			}
+		for _, pipe := range u.PipesCalled(near) {
 			if refs = append(refs, pipe.Ref()); address == "" && pipe.Bundle.Domain == p.pipe.Bundle.Domain {
 				spellings = append(spellings, pipe.Code)
 			} else {

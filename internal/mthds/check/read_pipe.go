@@ -174,6 +174,7 @@ func (p *pass) readInputs(pipe *ir.Pipe, inputs *syntax.Node) {
 			}
 		}
 	}
+	pipe.IndexInputs()
 }
 
 // readSpec reads "Concept[3]" or "Concept?", and returns with it the error that it has reported, if any.

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -54,18 +55,39 @@ func (p *pass) missingField(d *Diagnostic, root string, path []template.Step, m 
 			names = append(names, step.Field)
 		}
 	}
-	segment, available := path[m.index].Field, []string{}
+	segment, available := path[m.index].Field, json.RawMessage("[]")
 	switch owner := m.owner.Concept; {
 	case owner == nil:
 		d.Detail = "This is a list, which has no field \"" + segment + "\": loop over it with {% for %}, or take one item."
 	case owner.Open:
 		d.Detail = "The fields of " + owner.Code + " are not declared, so \"" + segment + "\" cannot be read: read the whole value, or give it a concept with a structure."
 	default:
-		available = owner.FieldNames()
-		d.Detail = owner.Code + " has no field \"" + segment + "\": use one of " + listed(available) + "."
+		fields := p.fieldListOf(owner)
+		d.Detail, available = owner.Code+" has no field \""+segment+"\": use one of "+fields.sentence+".", fields.param
 		d.suggest(p.near(segment, owner.FieldNames)...)
 	}
-	return d.with("path", strings.Join(names, ".")).with("segment", segment).with("available_fields", available)
+	d.with("path", strings.Join(names, ".")).with("segment", segment).Params["available_fields"] = available
+	return d
+}
+
+// A fieldList names a concept's fields. All the errors about that concept share one.
+type fieldList struct {
+	sentence string
+	param    json.RawMessage
+}
+
+func (p *pass) fieldListOf(concept *ir.Concept) fieldList {
+	list, known := p.fieldLists[concept]
+	if !known {
+		names := concept.FieldNames()
+		list.sentence = listed(names)
+		list.param, _ = json.Marshal(names) // strings always encode
+		if p.fieldLists == nil {
+			p.fieldLists = map[*ir.Concept]fieldList{}
+		}
+		p.fieldLists[concept] = list
+	}
+	return list
 }
 
 // fieldsExist checks the paths that templates and constructs read. One that only prints as nothing is a warning.

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pipelain/pipelain-mcp/internal/mthds/check"
+	"github.com/pipelain/pipelain-mcp/internal/testkit/growth"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -81,6 +82,26 @@ func BenchmarkLoad(b *testing.B) {
 			for b.Loop() {
 				check.Load(method, check.Options{})
 			}
+		})
+	}
+}
+
+func TestManyFindingsCostInProportion(t *testing.T) {
+	const llm = `{ type = "PipeLLM", description = "x", `
+	for name, bundle := range map[string]func(n int) string{
+		"unknown fields": func(n int) string {
+			return "concept.Wide.description = 'x'\n" + growth.Repeat(n, "concept.Wide.structure.field_%[1]d = 'x'\n") +
+				"pipe.p = " + llm + `inputs = { w = "Wide" }, output = "Text", prompt = "` + growth.Repeat(n, `$w.other_%[1]d \n`) + `" }`
+		},
+		"unknown concepts": func(n int) string {
+			return growth.Repeat(n, "concept.C%[1]d = 'x'\npipe.p%[1]d = "+llm+"output = 'Other%[1]d', prompt = 'x' }\n")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			growth.Linear(t, 500, func(n int) func() {
+				method := spec.Method{Tree: spec.NewTree(spec.NewFile("a.mthds", []byte("domain = 'd'\n"+bundle(n))))}
+				return func() { assert.Len(t, check.Load(method, check.Options{}).Errors, n) }
+			})
 		})
 	}
 }

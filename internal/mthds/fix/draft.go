@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/pipelain/pipelain-mcp/internal/mthds/check"
@@ -18,19 +19,20 @@ type draft struct {
 	tree *spec.Tree
 	// oldPaths maps a renamed file's path to the one that it was given with.
 	oldPaths map[string]string
-	// history holds each round's edits to a file, in the order of their offsets.
-	history map[string][][]edit
+	// history holds what each round did to a file.
+	history map[string][]splicing
 	applied []spec.Item
 }
 
 func newDraft(tree *spec.Tree) *draft {
-	return &draft{tree: tree, oldPaths: map[string]string{}, history: map[string][][]edit{}}
+	return &draft{tree: tree, oldPaths: map[string]string{}, history: map[string][]splicing{}}
 }
 
 func (d *draft) rename(paths []string) {
 	files := slices.Clone(d.tree.Files())
+	slices.Sort(paths)
 	for i, file := range files {
-		if slices.Contains(paths, file.Path) {
+		if _, retired := slices.BinarySearch(paths, file.Path); retired {
 			files[i].Path = currentPath(file.Path)
 			d.oldPaths[files[i].Path] = file.Path
 			d.applied = append(d.applied, spec.Item{
@@ -57,12 +59,23 @@ func (d *draft) apply(repairs []*repair) bool {
 // try is apply, but makes no repair if the result would not be TOML.
 func (d *draft) try(repairs []*repair) bool {
 	byFile := map[string][]edit{}
+	taken := map[*syntax.File][]bool{}
+	// An edit takes the offsets from its start to its end, both included, so that two which touch clash.
+	offsetsOf := func(e edit) []bool {
+		if taken[e.file] == nil {
+			taken[e.file] = make([]bool, len(e.file.Text)+1)
+		}
+		return taken[e.file][e.Start : e.End+1]
+	}
 	var made []spec.Item
 	for _, repair := range repairs {
-		if slices.ContainsFunc(repair.edits, func(e edit) bool { return slices.ContainsFunc(byFile[e.file.Path], e.touches) }) {
+		if slices.ContainsFunc(repair.edits, func(e edit) bool { return slices.Contains(offsetsOf(e), true) }) {
 			continue
 		}
 		for _, e := range repair.edits {
+			for offsets, i := offsetsOf(e), 0; i < len(offsets); i++ {
+				offsets[i] = true
+			}
 			byFile[e.file.Path] = append(byFile[e.file.Path], e)
 		}
 		made = append(made, d.record(repair))
@@ -86,7 +99,7 @@ func (d *draft) try(repairs []*repair) bool {
 		return false
 	}
 	for path, edits := range byFile {
-		d.history[path] = append(d.history[path], edits)
+		d.history[path] = append(d.history[path], splicingOf(edits))
 	}
 	d.tree, d.applied = spec.NewTree(files...), append(d.applied, made...)
 	return true
@@ -99,8 +112,8 @@ func (d *draft) record(repair *repair) spec.Item {
 		at = syntax.Pos{File: first.file, Offset: first.subject}
 	}
 	path := at.File.Path
-	for _, edits := range slices.Backward(d.history[path]) {
-		at = syntax.Pos{File: edits[0].file, Offset: unsplice(edits, at.Offset)}
+	for _, round := range slices.Backward(d.history[path]) {
+		at = round.undo(at.Offset)
 	}
 	location := &spec.Location{File: cmp.Or(d.oldPaths[path], path)}
 	location.Line, location.Column = at.LineColumn()
@@ -130,15 +143,29 @@ func splice(edits []edit) string {
 	return out.String() + text[done:]
 }
 
-// unsplice maps an offset into what splice returns back to the text before.
-func unsplice(edits []edit, offset int) int {
-	done := 0
+// A splicing is how [splice] moved the text of a file.
+type splicing struct {
+	file  *syntax.File
+	parts []part
+}
+
+// A part is text that was kept, and what an edit put after it. It starts at before in the old text and at after in the new.
+type part struct{ before, after, kept int }
+
+func splicingOf(edits []edit) splicing {
+	s := splicing{file: edits[0].file}
+	var next part
 	for _, e := range edits {
-		kept := max(e.Start-done, 0)
-		if offset < kept+len(e.text) {
-			return done + min(offset, kept)
-		}
-		offset, done = offset-kept-len(e.text), max(done, e.End)
+		next.kept = max(e.Start-next.before, 0)
+		s.parts = append(s.parts, next)
+		next = part{before: max(next.before, e.End), after: next.after + next.kept + len(e.text), kept: len(s.file.Text)}
 	}
-	return done + offset
+	s.parts = append(s.parts, next)
+	return s
+}
+
+// undo maps an offset into the new text back to the text before.
+func (s splicing) undo(offset int) syntax.Pos {
+	in := s.parts[sort.Search(len(s.parts), func(i int) bool { return s.parts[i].after > offset })-1]
+	return syntax.Pos{File: s.file, Offset: in.before + min(offset-in.after, in.kept)}
 }

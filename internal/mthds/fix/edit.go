@@ -20,8 +20,6 @@ type edit struct {
 	subject int
 }
 
-func (e edit) touches(other edit) bool { return e.Start <= other.End && other.Start <= e.End }
-
 func replace(file *syntax.File, start, end int, text string) []edit {
 	return []edit{{file, syntax.Range{Start: start, End: end}, text, start}}
 }

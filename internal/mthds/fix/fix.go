@@ -108,6 +108,11 @@ type round struct {
 	sites map[*ir.Pipe][]site
 	// strays are the pipes of a method with a main pipe that nothing leads to. One may be a step that was lost.
 	strays []*ir.Pipe
+	// lacksInput holds the pipes that read a name which they do not declare.
+	lacksInput map[*ir.Pipe]bool
+	// declarations counts the bundles that declare each pipe, by its domain and code.
+	declarations map[[2]string]int
+	holdings     map[*ir.Pipe]*holdings
 	// aged holds the refs of the pipes that were written with a retired key, in any round.
 	aged map[string]bool
 }
@@ -121,8 +126,17 @@ type site struct {
 func newRound(result *check.Result, options check.Options, aged map[string]bool) *round {
 	r := &round{Result: result, options: options, own: map[*syntax.File]bool{}, sites: map[*ir.Pipe][]site{}, aged: aged}
 	library, mains := result.Library, map[*ir.Pipe]bool{}
+	r.lacksInput, r.declarations, r.holdings = map[*ir.Pipe]bool{}, map[[2]string]int{}, map[*ir.Pipe]*holdings{}
+	for _, d := range r.Errors {
+		if d.Code == spec.MethodInputUndeclared {
+			r.lacksInput[d.Pipe] = true
+		}
+	}
 	for _, bundle := range library.Bundles {
 		r.own[bundle.File] = true
+		for _, pipe := range bundle.File.Root.Get("pipe").Members() {
+			r.declarations[[2]string{bundle.Domain, pipe.Key}]++
+		}
 		if bundle.MainPipe != "" {
 			mains[library.PipeIn(bundle.Domain, bundle.MainPipe)] = true
 		}
@@ -157,9 +171,11 @@ func (r *round) mayRetype(pipe *ir.Pipe) bool {
 	if pipe == nil || !r.own[pipe.Src.File] || is[*ir.Signature](pipe) {
 		return false
 	}
-	return !slices.ContainsFunc(r.Library.Bundles, func(other *ir.Bundle) bool {
-		return other != pipe.Bundle && other.Domain == pipe.Bundle.Domain && other.File.Root.Get("pipe").Has(pipe.Code)
-	})
+	elsewhere := r.declarations[[2]string{pipe.Bundle.Domain, pipe.Code}]
+	if pipe.Bundle.File.Root.Get("pipe").Has(pipe.Code) {
+		elsewhere--
+	}
+	return elsewhere == 0
 }
 
 func is[Body ir.Body](pipe *ir.Pipe) bool {

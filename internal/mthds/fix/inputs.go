@@ -166,7 +166,7 @@ func (r *round) missingInput(d *check.Diagnostic) *repair {
 		return nil
 	}
 	for _, needed := range d.Needed {
-		if r.strayGives(needed.Concept, pipe) && len(pipe.Inputs) > 0 || hasLooseEnd(pipe, needed, d.Suggestions) {
+		if r.strayGives(needed.Concept, pipe) && len(pipe.Inputs) > 0 || r.holdingsOf(pipe).hasLooseEnd(needed, d.Suggestions) {
 			return nil
 		}
 	}
@@ -180,32 +180,4 @@ func (r *round) missingInput(d *check.Diagnostic) *repair {
 		edits = add(inputs, "", needed.Name, written)
 	}
 	return newRepair(edits, "Added the input %s = %s to %s, since a pipe that it calls needs it.", needed.Name, written, pipe.Code)
-}
-
-// hasLooseEnd reports whether a controller has a value that may be the needed one: written too late, unread, or under a near name.
-func hasLooseEnd(pipe *ir.Pipe, needed ir.Input, near []string) bool {
-	steps := pipe.Steps()
-	loose := func(name string, held ir.Spec) bool {
-		isRead := len(readersOf(pipe, name)) > 0 || len(reads(pipe, name)) > 0 || slices.ContainsFunc(steps, func(step *ir.Step) bool {
-			return slices.Index(step.BatchOver, name) == 0 || slices.Index(step.From, name) == 0
-		})
-		return (!isRead || slices.Contains(near, name)) && held.Concept.FitsStrictly(needed.Concept)
-	}
-	if slices.ContainsFunc(pipe.Inputs, func(input *ir.Input) bool { return loose(input.Name, input.Spec) }) {
-		return true
-	}
-	for i, step := range steps {
-		if step.Result == needed.Name || is[*ir.Sequence](pipe) && i < len(steps)-1 && loose(step.Result, step.Output()) {
-			return true
-		}
-		if step.Call == nil || step.Call.Pipe == nil {
-			continue
-		}
-		for _, inner := range step.Call.Pipe.Steps() {
-			if inner.Result == needed.Name || is[*ir.Parallel](step.Call.Pipe) && i < len(steps)-1 && loose(inner.Result, inner.Output()) {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -63,7 +63,7 @@ func respell(node *syntax.Node, ref string) *repair {
 func (r *round) retiredName(d *check.Diagnostic) *repair {
 	ref := d.Params.Text("concept")
 	switch {
-	case ref != "" && len(r.conceptsCalled(ref)) > 0:
+	case ref != "" && len(r.Library.ConceptsCalled(ref)) > 0:
 		return nil // the method has its own; see foreignName
 	case ref == "images.Photo": // from the library that used to be built in
 		return respell(d.Node, string(ir.Image))
@@ -111,29 +111,18 @@ func (r *round) ownDomainPrefix(d *check.Diagnostic) *repair {
 func (r *round) foreignName(d *check.Diagnostic) *repair {
 	var refs []string
 	if ref := d.Params.Text("concept"); ref != "" {
-		for _, concept := range r.conceptsCalled(ref) {
+		for _, concept := range r.Library.ConceptsCalled(ref) {
 			refs = append(refs, concept.Ref())
 		}
 	} else if d.Code == spec.MethodPipeUnresolved {
-		for _, pipe := range r.Library.Pipes {
-			if pipe.Code == d.Node.Text {
-				refs = append(refs, pipe.Ref())
-			}
+		for _, pipe := range r.Library.PipesCalled(d.Node.Text) {
+			refs = append(refs, pipe.Ref())
 		}
 	}
 	if len(refs) != 1 {
 		return nil
 	}
 	return respell(d.Node, refs[0])
-}
-
-func (r *round) conceptsCalled(code string) (found []*ir.Concept) {
-	for _, concept := range r.Library.Concepts {
-		if concept.Code == code {
-			found = append(found, concept)
-		}
-	}
-	return found
 }
 
 // privatePipe exports a pipe that another domain of the same package calls.

@@ -157,9 +157,7 @@ func (r *round) unreadInput(d *check.Diagnostic) *repair {
 	if len(inputs) == 0 || !r.mayRetype(pipe) || pipe.Arrangement() == "" && len(inputs) == len(pipe.Inputs) {
 		return nil
 	}
-	if slices.ContainsFunc(r.Errors, func(other *check.Diagnostic) bool {
-		return other.Pipe == pipe && other.Code == spec.MethodInputUndeclared
-	}) {
+	if r.lacksInput[pipe] {
 		return nil
 	}
 	for _, input := range inputs {

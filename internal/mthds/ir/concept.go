@@ -1,7 +1,6 @@
 package ir
 
 import (
-	"slices"
 
 	"github.com/pipelain/pipelain-mcp/internal/mthds/syntax"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -29,6 +28,8 @@ type Concept struct {
 	Hints map[string]string
 	// Src is nil for a native concept.
 	Src *syntax.Node
+
+	fields index[Field]
 }
 
 // A Field is one member of a concept's content.
@@ -83,12 +84,12 @@ func (c *Concept) Root() *Concept {
 }
 
 // Field returns the named field, or nil.
-func (c *Concept) Field(name string) *Field {
-	if i := slices.IndexFunc(c.Fields, func(f *Field) bool { return f.Name == name }); i >= 0 {
-		return c.Fields[i]
-	}
-	return nil
-}
+func (c *Concept) Field(name string) *Field { return c.fields.find(c.Fields, fieldName, name) }
+
+// IndexFields makes [Concept.Field] quick, once the fields are known.
+func (c *Concept) IndexFields() { c.fields = indexOf(c.Fields, fieldName) }
+
+func fieldName(f *Field) string { return f.Name }
 
 // FieldNames returns the names of the fields in order.
 func (c *Concept) FieldNames() []string {

@@ -30,6 +30,8 @@ type Library struct {
 
 	concepts map[name]*Concept
 	pipes    map[name]*Pipe
+	// The domains that declare each code, in the order written.
+	conceptDomains, pipeDomains map[string][]string
 }
 
 type name struct{ domain, code string }
@@ -60,21 +62,22 @@ type Manifest struct {
 // AddConcept declares a concept whose name is still free.
 func (l *Library) AddConcept(c *Concept) {
 	if l.concepts == nil {
-		l.concepts = map[name]*Concept{}
+		l.concepts, l.conceptDomains = map[name]*Concept{}, map[string][]string{}
 	}
 	l.Concepts, l.concepts[name{c.Domain, c.Code}] = append(l.Concepts, c), c
+	l.conceptDomains[c.Code] = append(l.conceptDomains[c.Code], c.Domain)
 }
 
 // AddPipe declares a pipe, in the place of any other of its name.
 func (l *Library) AddPipe(p *Pipe) {
 	if l.pipes == nil {
-		l.pipes = map[name]*Pipe{}
+		l.pipes, l.pipeDomains = map[name]*Pipe{}, map[string][]string{}
 	}
 	key := name{p.Bundle.Domain, p.Code}
 	if old := l.pipes[key]; old != nil {
 		l.Pipes[slices.Index(l.Pipes, old)] = p
 	} else {
-		l.Pipes = append(l.Pipes, p)
+		l.Pipes, l.pipeDomains[p.Code] = append(l.Pipes, p), append(l.pipeDomains[p.Code], key.domain)
 	}
 	l.pipes[key] = p
 }
@@ -85,6 +88,21 @@ func (l *Library) ConceptIn(domain, code string) *Concept {
 		return Native(NativeCode(code))
 	}
 	return l.concepts[name{domain, code}]
+}
+
+// ConceptsCalled returns the concepts of any domain that have that code, in the order written.
+func (l *Library) ConceptsCalled(code string) []*Concept {
+	return called(l.concepts, l.conceptDomains[code], code)
+}
+
+// PipesCalled returns the pipes of any domain that have that code, in the order written.
+func (l *Library) PipesCalled(code string) []*Pipe { return called(l.pipes, l.pipeDomains[code], code) }
+
+func called[T any](declared map[name]T, domains []string, code string) (found []T) {
+	for _, domain := range domains {
+		found = append(found, declared[name{domain, code}])
+	}
+	return found
 }
 
 // PipeIn returns the pipe of that domain and code, or nil.
@@ -101,13 +119,11 @@ func (l *Library) Concept(ref string) *Concept {
 		return library.ConceptIn(domain, code)
 	}
 	found := Native(NativeCode(code))
-	for _, concept := range library.Concepts {
-		if concept.Code == code {
-			if found != nil {
-				return nil
-			}
-			found = concept
+	for _, concept := range library.ConceptsCalled(code) {
+		if found != nil {
+			return nil
 		}
+		found = concept
 	}
 	return found
 }
@@ -187,9 +203,11 @@ func (l *Library) mainPipe() (*Pipe, error) {
 		return nil, spec.Problemf(spec.MethodPackageInvalid, "The main pipe is not known, since METHODS.toml has a mistake: %s", l.ManifestFault).
 			With("reason", "manifest_invalid").Next("Correct it, or name one of the method's pipes: %s.", choices("", l.Pipes))
 	}
-	isMain := func(p *Pipe) bool {
-		return slices.ContainsFunc(l.Bundles, func(b *Bundle) bool { return b.MainPipe == p.Code && b.Domain == p.Bundle.Domain })
+	mains := map[name]bool{}
+	for _, bundle := range l.Bundles {
+		mains[name{bundle.Domain, bundle.MainPipe}] = true
 	}
+	isMain := func(p *Pipe) bool { return mains[name{p.Bundle.Domain, p.Code}] }
 	if m := l.Manifest; m != nil && m.MainPipe != "" {
 		isMain = func(p *Pipe) bool { return p.Code == m.MainPipe && slices.Contains(m.Exports[p.Bundle.Domain], p.Code) }
 	}

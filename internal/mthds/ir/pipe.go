@@ -17,6 +17,8 @@ type Pipe struct {
 	// Origin is the pipe for whose preliminary_text this one was made, or nil.
 	Origin *Pipe
 	Src    *syntax.Node
+
+	inputs index[Input]
 }
 
 // An Input is one of a pipe's declared inputs.
@@ -48,14 +50,12 @@ func (*Signature) Type() string { return "" }
 func (p *Pipe) Ref() string { return qualify(p.Bundle.Library.Address, p.Bundle.Domain, p.Code) }
 
 // Input returns the named input, or nil.
-func (p *Pipe) Input(name string) *Input {
-	for _, input := range p.Inputs {
-		if input.Name == name {
-			return input
-		}
-	}
-	return nil
-}
+func (p *Pipe) Input(name string) *Input { return p.inputs.find(p.Inputs, inputName, name) }
+
+// IndexInputs makes [Pipe.Input] quick, once the inputs are known.
+func (p *Pipe) IndexInputs() { p.inputs = indexOf(p.Inputs, inputName) }
+
+func inputName(input *Input) string { return input.Name }
 
 // InputNames returns the names of the inputs in order.
 func (p *Pipe) InputNames() []string {

@@ -29,6 +29,17 @@ func (known sizes) set(name string, size int) {
 	}
 }
 
+// only returns a copy with no more than a pipe can read, so that it costs no more than the pipe.
+func (known sizes) only(pipe *ir.Pipe) sizes {
+	read := make(sizes, len(pipe.Inputs))
+	for _, input := range pipe.Inputs {
+		if size, there := known[input.Name]; there {
+			read[input.Name] = size
+		}
+	}
+	return read
+}
+
 // unsure is the size of a value that may be absent.
 const unsure = -1
 
@@ -72,7 +83,7 @@ func (e *estimator) pipe(pipe *ir.Pipe, n count, known sizes, depth int) (calls,
 		}
 		return calls, size
 	case *ir.Parallel:
-		before := maps.Clone(known)
+		before := known.only(pipe)
 		for _, branch := range body.Branches {
 			more, size := e.step(branch, count{}, maps.Clone(before), depth+1)
 			if calls += more; body.AddEachOutput {
@@ -88,7 +99,7 @@ func (e *estimator) pipe(pipe *ir.Pipe, n count, known sizes, depth int) (calls,
 			if outcome.Action == ir.Continue {
 				calls, size = 0, unsure
 			} else if outcome.Call != nil {
-				itsCalls, itsSize := e.pipe(outcome.Call.Pipe, n, maps.Clone(known), depth+1)
+				itsCalls, itsSize := e.pipe(outcome.Call.Pipe, n, known.only(outcome.Call.Pipe), depth+1)
 				calls, size = min(calls, itsCalls), min(size, itsSize)
 			}
 		}
@@ -133,7 +144,7 @@ func (known sizes) at(path ir.Path, bound ir.Spec) int {
 }
 
 func (e *estimator) batch(branch *ir.Pipe, n count, itemName string, items int, known sizes, depth int) (calls, size int) {
-	inner := maps.Clone(known)
+	inner := known.only(branch)
 	inner[itemName] = 0 // an item is there, but may itself be an empty list
 	each, size := e.pipe(branch, n, inner, depth)
 	calls = int(min(int64(each)*int64(items), math.MaxInt32-1))

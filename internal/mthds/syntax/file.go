@@ -16,6 +16,8 @@ type File struct {
 
 	indexLines sync.Once
 	lineStarts []int
+	// stretches holds those of each string node that has been asked for a place.
+	stretches sync.Map
 }
 
 // A Pos is a place in a file. The zero Pos is nowhere.

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"sort"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -13,23 +14,38 @@ func (n *Node) PosInString(offset int) Pos {
 	if n.Form != Inline {
 		return Pos{n.File, min(offset, len(raw))} // a whole file; see Verbatim
 	}
+	known, found := n.File.stretches.Load(n)
+	if !found {
+		known, _ = n.File.stretches.LoadOrStore(n, stretchesOf(raw))
+	}
+	all := known.([]stretch)
+	in := all[max(0, sort.Search(len(all), func(i int) bool { return all[i].decoded > offset })-1)]
+	return Pos{n.File, n.Range.Start + min(in.start+max(0, offset-in.decoded), in.end)}
+}
+
+// A stretch is a part of a string that stands for itself: where it is as written, and where it starts once decoded.
+type stretch struct{ start, end, decoded int }
+
+func stretchesOf(raw string) (all []stretch) {
 	at, end := 1, len(raw)-1
 	if strings.HasPrefix(raw, `"""`) || strings.HasPrefix(raw, "'''") {
 		at, end = 3+lineBreak(raw[3:]), len(raw)-3
 	}
-	for decoded := 0; at < end; {
-		width, gives := 1, 1
+	open := stretch{start: at}
+	for at < end {
+		width, gives := 2, 1 // CRLF is read as LF
 		if raw[0] == '"' && raw[at] == '\\' {
 			width, gives = escape(raw[at:end])
-		} else if raw[at] == '\r' {
-			width = 2 // CRLF is read as LF
+		} else if raw[at] != '\r' {
+			at++
+			continue
 		}
-		if decoded+gives > offset {
-			break
-		}
-		at, decoded = at+width, decoded+gives
+		open.end = at
+		all = append(all, open)
+		open, at = stretch{start: at + width, decoded: open.decoded + at - open.start + gives}, at+width
 	}
-	return Pos{n.File, n.Range.Start + at}
+	open.end = at
+	return append(all, open)
 }
 
 // Verbatim returns a file that is not TOML as one String, so that places in it can be named.
