@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/width"
@@ -103,10 +104,17 @@ func readSourceFile(method *bundle.Method, path string) sourceFile {
 	return source
 }
 
+var workingDir = sync.OnceValues(func() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(dir)
+})
+
 // nearPath spells a path from the working directory, if it is below it.
 func nearPath(path string) string {
-	if dir, err := os.Getwd(); err == nil {
-		dir, _ = filepath.EvalSymlinks(dir)
+	if dir, err := workingDir(); err == nil {
 		if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rel) {
 			return rel
 		}

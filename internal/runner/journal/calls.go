@@ -71,7 +71,7 @@ func (j *Journal) addCall(db store.Querier, call *Call) error {
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
 		j.runID, call.Path, call.ID, call.StepID, call.Digest, call.Source, string(call.State), call.Charge,
 		call.Usage.CompletedAt, string(usage), call.Error,
-		spill.Value(j.large, call.Reply), spill.Value(j.large, call.Response), spill.Value(j.large, call.System), spill.Value(j.large, call.Prompt))
+		spill.Value(j.large, call.Reply), spill.Value(j.large, call.Response), spill.Value(j.large, call.System), spill.Value(j.large, j.prompts.shorten(call)))
 	return err
 }
 
@@ -79,6 +79,7 @@ func (j *Journal) addCall(db store.Querier, call *Call) error {
 func (j *Journal) EndCall(call *Call) error { return j.endCall(j.db, call) }
 
 func (j *Journal) endCall(db store.Querier, call *Call) error {
+	j.prompts.remember(call)
 	usage, err := json.Marshal(call.Usage)
 	if err != nil {
 		return err
@@ -120,11 +121,17 @@ func (j *Journal) Usage() ([]spec.Usage, error) {
 }
 
 func (j *Journal) callsAt(path string) ([]spec.Call, error) {
+	prompts := map[string]string{}
 	return store.Collect(j.db, func(row store.Row) (call spec.Call, err error) {
+		var id string
 		var usage sql.RawBytes
-		if err = row.Scan(spill.Into(j.large, &call.System), spill.Into(j.large, &call.Prompt), spill.Into(j.large, &call.Reply), &call.Error, &usage); err == nil {
+		if err = row.Scan(&id, spill.Into(j.large, &call.System), spill.Into(j.large, &call.Prompt), spill.Into(j.large, &call.Reply), &call.Error, &usage); err == nil {
 			err = json.Unmarshal(usage, &call.Usage)
 		}
+		if err == nil {
+			call.Prompt, err = wholePrompt(call.Prompt, prompts)
+			prompts[id] = call.Prompt
+		}
 		return call, err
-	}, `SELECT system, prompt, reply, error, usage FROM run_calls WHERE run_id = $1 AND path = $2 ORDER BY id`, j.runID, path)
+	}, `SELECT id, system, prompt, reply, error, usage FROM run_calls WHERE run_id = $1 AND path = $2 ORDER BY id`, j.runID, path)
 }

@@ -32,6 +32,8 @@ type Journal struct {
 	runID string
 	large spill.Dir
 
+	prompts openPrompts
+
 	flushing sync.Mutex
 	mu       sync.Mutex
 	pending  map[string]spec.Step

@@ -20,6 +20,7 @@ func (j *Journal) Report(step spec.Step) {
 	step.StartedAt, step.EndedAt = &now, nil
 	if !slices.Contains([]spec.StepStatus{spec.StepPending, spec.StepScheduled, spec.StepRunning}, step.Status) {
 		step.EndedAt = &now
+		j.prompts.forget(step.Path)
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
