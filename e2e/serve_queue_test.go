@@ -2,9 +2,12 @@ package e2e
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -53,17 +56,22 @@ func approvalOf() spec.StartRequest {
 	)}}
 }
 
-// requireSwept waits until DBOS's tables hold nothing.
-func (s *team) requireSwept() {
+func (s *team) database() (db *sql.DB, schema string) {
 	s.t.Helper()
 	env := settings.New(s.operator.Env...)
 	home, err := env.Home("serve")
 	require.NoError(s.t, err)
 	shared := store.NewShared(home, env.Get(settings.DatabaseURL), journal.Migrations()...)
-	defer shared.Close()
-	db, err := shared.Work(s.t.Context())
+	s.t.Cleanup(func() { _ = shared.Close() })
+	db, err = shared.Work(s.t.Context())
 	require.NoError(s.t, err)
-	schema := map[bool]string{true: "dbos."}[shared.OnPostgres()]
+	return db, map[bool]string{true: "dbos."}[shared.OnPostgres()]
+}
+
+// requireSwept waits until DBOS's tables hold nothing.
+func (s *team) requireSwept() {
+	s.t.Helper()
+	db, schema := s.database()
 	require.EventuallyWithT(s.t, func(t *assert.CollectT) {
 		for _, table := range []string{"workflow_status", "workflow_input", "workflow_output", "operation_outputs"} {
 			left, err := store.Collect(db, store.Column[string], `SELECT workflow_uuid FROM `+schema+table)
@@ -100,6 +108,36 @@ func testServeQueue(t *testing.T, newOperator func(testing.TB) *testkit.User) {
 		s.requireSwept()
 	})
 
+	t.Run("a pipeline that cancels itself is cancelled", func(t *testing.T) {
+		model := testkit.ScriptedModel(t, func(context.Context, testkit.ModelRequest) testkit.ModelReply {
+			return testkit.ModelReply{Calls: []testkit.ToolCall{{Name: "cancel_pipeline", Arguments: `{"reason":"no need"}`}}}
+		})
+		s := newTeam(t, newOperator(t).UseModel(model.URL))
+		run := s.finish(s.begin(approvalOf()))
+		_, err := s.Answer(t.Context(), run.ID, run.Question.ID, "no")
+		require.NoError(t, err)
+		assert.Equal(t, spec.Cancelled, s.finish(run.ID).Status)
+	})
+
+	t.Run("a run that is deleted at work leaves no record", func(t *testing.T) {
+		model := newGate(t, "2 ")
+		s := newTeam(t, newOperator(t).UseModel(model.URL))
+		req, _ := teamsOf("d", 200)
+		method, err := s.CreateMethod(t.Context(), "race", req.Method.Tree)
+		require.NoError(t, err)
+		req.Method = spec.Method{ID: method.ID + "@draft"}
+		s.begin(req)
+		nextOf(t, model.held)
+		model.open()
+		status, answer := s.send(s.key, "DELETE /v1/methods/"+method.ID, "")
+		require.Less(t, status, http.StatusMultipleChoices, answer.Raw)
+		s.requireSwept()
+		db, _ := s.database()
+		left, err := store.Collect(db, store.Column[string], `SELECT run_id FROM run_calls UNION SELECT run_id FROM run_steps UNION SELECT run_id FROM run_spending`)
+		require.NoError(t, err)
+		assert.Empty(t, left)
+	})
+
 	t.Run("a batch that is cancelled or fails leaves nothing queued", func(t *testing.T) {
 		model := newGate(t, "2 1 c-")
 		s := newTeam(t, newOperator(t).UseModel(model.URL))
@@ -123,24 +161,36 @@ func testServeQueue(t *testing.T, newOperator func(testing.TB) *testkit.User) {
 }
 
 func TestServeGivesUpARunThatOutlastsTenWorkers(t *testing.T) {
-	model := newGate(t, "2 ")
+	var deadly atomic.Bool
+	deaths := make(chan string, 1)
+	model := testkit.ScriptedModel(t, func(ctx context.Context, request testkit.ModelRequest) testkit.ModelReply {
+		if prompt := request.Prompt(); prompt == "2 1 x" && deadly.Load() {
+			deaths <- prompt
+			<-ctx.Done()
+		} else if prompt == "1 bystander" { // it takes longer than a worker lives
+			time.Sleep(500 * time.Millisecond)
+		}
+		return testkit.Echo(ctx, request)
+	})
+	deadly.Store(true)
 	s := newTeam(t, testkit.NewUser(t).UseModel(model.URL))
 	patient := s.finish(s.begin(approvalOf()))
 	req := relayOf("x")
-	runID := s.begin(req)
+	bystander, runID := s.begin(relayOf("bystander")), s.begin(req)
 	for range 10 {
-		nextOf(t, model.held)
+		nextOf(t, deaths)
 		s.Kill()
 		s.restart()
 	}
+	assert.JSONEq(t, `{"text":"3 2 1 bystander"}`, s.output(bystander))
 	run := s.finish(runID)
 	require.NotNil(t, run.Error)
 	assert.Equal(t, spec.RunLost, run.Error.Code)
 
-	model.open()
+	deadly.Store(false)
 	req.ReuseRunID = runID
 	assert.JSONEq(t, `{"text":"3 2 1 x"}`, s.output(s.begin(req)))
-	assert.Len(t, slices.DeleteFunc(model.prompts(), func(prompt string) bool { return prompt != "1 x" }), 1, "what was paid for is kept")
+	assert.Len(t, slices.DeleteFunc(model.Requests(), func(request testkit.ModelRequest) bool { return request.Prompt() != "1 x" }), 1, "what was paid for is kept")
 	_, err := s.Answer(t.Context(), patient.ID, patient.Question.ID, "yes")
 	require.NoError(t, err)
 	assert.Equal(t, spec.Completed, s.finish(patient.ID).Status, "a run that only waited is not blamed")

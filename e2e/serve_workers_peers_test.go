@@ -25,17 +25,17 @@ import (
 // A cluster's processes have homes of their own, and share only the database.
 type cluster struct {
 	*team
-	database, model string
+	databaseURL, model string
 }
 
 func newCluster(t *testing.T, postgres *testkit.Postgres, model *testkit.Model) *cluster {
-	c := &cluster{database: postgres.NewDatabase(), model: model.URL}
-	c.team = newTeam(t, testkit.NewUser(t).UseModel(c.model).Setenv(c.database), "--concurrency", "0")
+	c := &cluster{databaseURL: postgres.NewDatabase(), model: model.URL}
+	c.team = newTeam(t, testkit.NewUser(t).UseModel(c.model).Setenv(c.databaseURL), "--concurrency", "0")
 	return c
 }
 
 func (c *cluster) worker(args ...string) *testkit.Daemon {
-	return testkit.NewUser(c.t).UseModel(c.model).Setenv(c.database).Worker(args...)
+	return testkit.NewUser(c.t).UseModel(c.model).Setenv(c.databaseURL).Worker(args...)
 }
 
 func TestPeerWorkers(t *testing.T) {
@@ -59,7 +59,7 @@ func TestPeerWorkers(t *testing.T) {
 
 	t.Run("a folder pipeline waits for a worker with its disk", func(t *testing.T) {
 		c := newCluster(t, postgres, newGate(t, "nothing").Model)
-		machine := testkit.NewUser(t).UseModel(c.model).Setenv(c.database)
+		machine := testkit.NewUser(t).UseModel(c.model).Setenv(c.databaseURL)
 		first := machine.Worker("--lease", "1s")
 		run := c.finish(c.begin(approvalOf()))
 		require.NotNil(t, run.Question, run.Error)
@@ -71,8 +71,16 @@ func TestPeerWorkers(t *testing.T) {
 		run, err = c.Status(t.Context(), run.ID, time.Second)
 		require.NoError(t, err)
 		assert.Equal(t, spec.Running, run.Status)
-		machine.Worker()
+		second := machine.Worker("--lease", "1s")
 		assert.Equal(t, spec.Completed, c.finish(run.ID).Status)
+
+		stranger.Kill()
+		run = c.finish(c.begin(approvalOf()))
+		second.Kill()
+		c.worker("--lease", "1s")
+		_, err = c.Cancel(t.Context(), run.ID)
+		require.NoError(t, err)
+		c.requireSwept() // though the disk never comes back
 	})
 
 	t.Run("each worker keeps to its own slots", func(t *testing.T) {

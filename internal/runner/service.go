@@ -67,7 +67,10 @@ func OpenService(ctx context.Context, options ServiceOptions) (*Service, error) 
 }
 
 // Close releases the queue and the store.
-func (s *Service) Close() error { return errors.Join(s.queue.Close(), s.Runner.Close()) }
+func (s *Service) Close() error {
+	s.queue.Close()
+	return s.Runner.Close()
+}
 
 // Store is the service's own.
 func (s *Service) Store() *store.Store { return s.store }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/pipelain/pipelain-mcp/internal/runner/engine"
 	"github.com/pipelain/pipelain-mcp/internal/runner/journal"
@@ -39,7 +40,7 @@ func (s queuedRuns) Open(ctx context.Context, runID string) (*queue.Job, error) 
 	if err != nil {
 		return nil, err
 	}
-	job := &queue.Job{OnDisk: o.OnDisk, Flush: w.journal.Flush, Conclude: p.save, HasQuestion: func() bool { return s.waits(&spec.Run{ID: runID}) }}
+	job := &queue.Job{OnDisk: o.OnDisk, Flush: w.journal.Flush, Conclude: p.save}
 	if o.DryRun {
 		job.Resume = func(string) error { return nil }
 		job.Job = engine.NewJob(func(f flow.Flow, task json.RawMessage) (flow.Outcome, error) {
@@ -58,7 +59,9 @@ func (s queuedRuns) Open(ctx context.Context, runID string) (*queue.Job, error) 
 		return nil, s.store.Explain(err)
 	}
 	job.Job, job.Resume = engine.NewJob(p.handle), p.host.meter.Resume
-	job.Ask = w.ask
+	if o.OnDisk { // any other would keep its place in a queue while it waited
+		job.Ask = w.ask
+	}
 	return job, nil
 }
 
@@ -76,12 +79,29 @@ func (p *performance) save(ctx context.Context, outcome flow.Outcome) (func(stor
 	}, nil
 }
 
-func (s queuedRuns) Unfinished(runIDs []string) ([]string, error) {
+func (s queuedRuns) Unfinished(ctx context.Context, runIDs []string) ([]string, error) {
+	return s.among(ctx, runIDs, `status = '`+string(spec.Running)+`'`)
+}
+
+// among returns those of the runs that are stored and meet a condition.
+func (s queuedRuns) among(ctx context.Context, runIDs []string, condition string) ([]string, error) {
 	list, err := json.Marshal(runIDs)
 	if err != nil {
 		return nil, err
 	}
-	return store.Collect(s.db, store.Column[string], `SELECT id FROM runs WHERE status = $1 AND id `+fmt.Sprintf(s.store.Dialect().Among, "$2"), string(spec.Running), string(list))
+	return read(ctx, s.Runner, func(tx store.Tx) ([]string, error) {
+		return store.Collect(tx, store.Column[string], `SELECT id FROM runs WHERE `+condition+` AND id `+fmt.Sprintf(s.store.Dialect().Among, "$1"), string(list))
+	})
+}
+
+func (s queuedRuns) Forget(ctx context.Context, runIDs []string) error {
+	stored, err := s.among(ctx, runIDs, `TRUE`)
+	for _, runID := range runIDs {
+		if err == nil && !slices.Contains(stored, runID) {
+			err = s.store.Write(ctx, func(tx store.Tx) error { return journal.Remove(tx, runID) })
+		}
+	}
+	return err
 }
 
 func (s queuedRuns) End(ctx context.Context, runID string, last func(store.Tx) error) error {
@@ -96,10 +116,13 @@ func (s queuedRuns) End(ctx context.Context, runID string, last func(store.Tx) e
 }
 
 func (s queuedRuns) Fail(ctx context.Context, runID string, cause error) error {
-	problem := *spec.AsProblem(cause) // a run that could not be loaded gives all its strands the same
+	status, problem := spec.Failed, spec.AsProblem(cause)
+	if errors.Is(cause, spec.RunCancelled) { // by the method itself
+		status = spec.Cancelled
+	}
 	return s.End(ctx, runID, func(tx store.Tx) error {
 		s.options.Logger.Info("run failed", "run_id", runID, "code", problem.Code)
-		_, err := endRun(tx, runID, spec.Failed, &problem)
+		_, err := endRun(tx, runID, status, new(*problem)) // other strands may have the same
 		return err
 	})
 }

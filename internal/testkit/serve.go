@@ -117,7 +117,7 @@ func StartPostgres(t testing.TB) *Postgres {
 	p := &Postgres{port: port, bin: filepath.Dir(installed[0]), dir: dir, t: t}
 	Run(t, p.command("initdb", "--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--locale=C"))
 	t.Cleanup(func() { _ = p.command("pg_ctl", "stop", "--mode=immediate").Run() })
-	Run(t, p.command("pg_ctl", "start", "--log=log", "--timeout=300", "-o", "-c listen_addresses=127.0.0.1 -c unix_socket_directories='' -p "+port))
+	Run(t, p.command("pg_ctl", "start", "--log=log", "--timeout=300", "-o", "-c max_connections=300 -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -p "+port))
 	return p
 }
 

@@ -65,7 +65,7 @@ func (m *Meter) endCall(call *journal.Call, granted grant) error {
 	return m.journal.EndCall(call)
 }
 
-// Resume offers a strand that was cut short the replies that it has had since the meter was made.
+// Resume offers a strand that was cut short all the replies that it has had, however often it has had them.
 func (m *Meter) Resume(strandID string) error {
 	entries, err := m.journal.Entries()
 	m.replies.mu.Lock()

@@ -53,7 +53,7 @@ func New(config Config) (*Meter, error) {
 		replay:  config.Replay,
 		shared:  config.Shared,
 		budget:  budget{runID: config.Journal.RunID(), caps: config.Caps, settled: make(chan struct{}), habits: map[string]habits{}},
-		replies: replies{loosest: anywhere, at: map[place][]*reply{}, own: map[string]bool{}},
+		replies: replies{loosest: anywhere, at: map[place][]*reply{}, own: map[string]*reply{}},
 	}
 	if config.Unchanged {
 		m.replies.loosest = samePath

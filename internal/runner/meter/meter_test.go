@@ -175,3 +175,15 @@ func TestAModelThatRefusesTheLimitIsAskedWithoutOne(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []int{50_000, 0}, limits)
 }
+
+func TestAStrandThatIsCutShortTwiceKeepsItsReply(t *testing.T) {
+	m := newMeter(t, Caps{Calls: 1})
+	call := journal.Call{Entry: journal.Entry{StepID: "r/1", Digest: "d", State: journal.Answered}}
+	require.NoError(t, m.journal.AddCall(&call))
+	for range 3 {
+		require.NoError(t, m.Resume("r"))
+		require.NoError(t, m.Resume("r"))
+		assert.NotNil(t, m.replies.take(call.Entry))
+		assert.Nil(t, m.replies.take(call.Entry))
+	}
+}

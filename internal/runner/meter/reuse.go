@@ -39,8 +39,8 @@ type replies struct {
 
 	mu sync.Mutex
 	at map[place][]*reply
-	// own are the IDs of the run's own calls that have been offered.
-	own map[string]bool
+	// own are the latest offers of the run's own calls, by their IDs.
+	own map[string]*reply
 }
 
 func places(entry journal.Entry) [4]place {
@@ -59,18 +59,18 @@ func places(entry journal.Entry) [4]place {
 }
 
 // add offers a call's reply at the places from closest to loosest.
-func (r *replies) add(from *journal.Journal, entry journal.Entry, closest, loosest match) {
+func (r *replies) add(from *journal.Journal, entry journal.Entry, closest, loosest match) *reply {
 	offered, all := &reply{Entry: entry, from: from}, places(entry)
 	for _, place := range all[closest : loosest+1] {
 		r.at[place] = append(r.at[place], offered)
 	}
+	return offered
 }
 
-// addOwn offers the reply of one of the run's own calls, once, to the step that made it.
+// addOwn offers the reply of one of the run's own calls to the step that made it, unless it is on offer.
 func (r *replies) addOwn(from *journal.Journal, entry journal.Entry) {
-	if !r.own[entry.ID] && (entry.State == journal.Answered || entry.State == journal.Doubtful) {
-		r.own[entry.ID] = true
-		r.add(from, entry, sameStep, sameStep)
+	if offer := r.own[entry.ID]; (offer == nil || offer.taken) && (entry.State == journal.Answered || entry.State == journal.Doubtful) {
+		r.own[entry.ID] = r.add(from, entry, sameStep, sameStep)
 	}
 }
 

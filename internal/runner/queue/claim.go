@@ -6,11 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
 
@@ -19,107 +16,95 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-// questionPoll is how often a strand that waits looks whether its run waits for a person.
-const questionPoll = 500 * time.Millisecond
-
 // errCutShort leaves a strand for its next claim.
 var errCutShort = errors.New("the strand was cut short")
 
-// A claim is a worker's turn at a strand. It stands between the strand and DBOS's record of it.
+// A claim is a worker's turn at a strand.
 type claim struct {
 	*worker
-	engine.Record
 	strand, runID string
-	loaded        *loadedJob
-	job           *Job
+	shared        *sharedJob
 	ctx           context.Context
 	cutShort      context.CancelFunc
 	// over is set when the run has ended without this strand.
 	over atomic.Bool
-	// status is DBOS's, as of the first time that it is needed.
-	status func() (dbos.WorkflowStatus, error)
+	// released is closed when the claim can do no more.
+	released chan struct{}
+
+	// The rest is for the strand's own goroutine.
+	job *Job
+	// queue is the one that the strand came from, and moveTo the one that it must go to, if any.
+	queue, moveTo string
 	// outages is the store's count of them when the strand last knew all that it had done to be sound.
-	outages         int64
-	hasSlot, forked bool
+	outages                  int64
+	losses                   int
+	hasSlot, onTrial, forked bool
 }
 
-// carry takes a strand as far as it can. It returns only what DBOS is to record as the strand's end.
+// carry takes a strand as far as it can. DBOS would record for good whatever it
+// returns, so it ends its goroutine instead if the strand is to be queued again.
 func (w *worker) carry(ctx context.Context, id string, record engine.Record, task json.RawMessage) (string, error) {
-	c := &claim{worker: w, Record: record, strand: id, runID: runOf(id)}
-	c.ctx, c.cutShort = context.WithCancel(ctx)
-	c.status = sync.OnceValues(c.readStatus)
-	loadedBefore := c.hold()
-	defer c.release()
-
-	outcome, err := c.carryOut(task, loadedBefore)
-	if c.isTransient(err) && !c.over.Load() {
-		c.giveUp("")
-	} else if err != nil && !c.over.Load() && !errors.Is(err, ErrOver) {
-		if failure := w.runs.Fail(ctx, c.runID, err); failure != nil {
-			w.logger.Warn("cannot record a run's failure", "run_id", c.runID, "error", failure)
-			c.giveUp("")
-		}
+	c := w.hold(ctx, id)
+	outcome, err := c.carryOut(record, task)
+	again := err != nil && !c.endRun(err)
+	if c.release(again); again {
+		runtime.Goexit()
 	}
 	switch {
-	case c.strand == c.runID && (c.forked || err != nil):
-		return forkedMark, nil
+	case c.isRoot() && (c.forked || err != nil):
+		return untidyMark, nil
 	case err != nil: // the run has ended, and may have been swept before this strand came
-		return "", dbos.DeleteWorkflows(w.dbos, []string{c.strand})
+		return "", dbos.DeleteWorkflows(w.dbos, []string{id})
 	}
 	return outcome, nil
 }
 
-func (c *claim) hold() (loadedBefore bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if stale := c.held[c.strand]; stale != nil {
+// hold returns once the worker's earlier claim on the strand, if it has one still, is out of the way.
+func (w *worker) hold(ctx context.Context, id string) *claim {
+	c := &claim{worker: w, strand: id, runID: runOf(id), released: make(chan struct{}), outages: w.store.Outages()}
+	c.ctx, c.cutShort = context.WithCancel(ctx)
+	w.mu.Lock()
+	stale := w.held[id]
+	w.held[id], c.shared = c, w.useJob(c.runID)
+	delete(w.dropped, id)
+	w.mu.Unlock()
+	if stale != nil {
 		stale.cutShort()
+		<-stale.released
 	}
-	delete(c.dropped, c.strand)
-	c.held[c.strand] = c
-	c.loaded, loadedBefore = c.useJob(c.runID)
-	return loadedBefore
+	return c
 }
 
-func (c *claim) release() {
+func (c *claim) release(again bool) {
+	defer close(c.released)
 	c.cutShort()
 	c.freeSlot()
+	c.endTrial()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.held[c.strand] == c {
-		delete(c.held, c.strand)
+		if delete(c.held, c.strand); again {
+			c.drop(c.strand, c.moveTo)
+		}
 	}
-	c.loaded.claims, c.loaded.idleSince = c.loaded.claims-1, time.Now()
-	if (c.loaded.ready.Load() == nil || c.strand == c.runID) && c.jobs[c.runID] == c.loaded && c.loaded.claims == 0 {
-		delete(c.jobs, c.runID)
-	}
-	if c.strand != c.runID {
-		c.wake()
+	c.leaveJob(c.runID, c.shared, c.isRoot())
+	if !c.isRoot() {
+		c.wake() // its parent may be waiting here
 	}
 }
 
-func (c *claim) carryOut(task json.RawMessage, loadedBefore bool) (outcome string, err error) {
+func (c *claim) carryOut(record engine.Record, task json.RawMessage) (outcome string, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("task panicked: %v", cause)
 		}
 	}()
-	if err := c.takeSlot(); err != nil {
+	if err := c.settleIn(); err != nil {
 		return "", err
 	}
-	if c.job, err = c.loaded.load(); errors.Is(err, spec.RuntimeUnavailable) {
-		return "", errors.Join(errCutShort, err)
-	} else if err != nil {
+	if outcome, err = c.job.Carry(c.ctx, c.strand, guardedRecord{c, record}, task); err != nil {
 		return "", err
-	}
-	if loadedBefore || c.job.OnDisk {
-		if err := c.settleIn(); err != nil {
-			return "", err
-		}
-	}
-	if outcome, err = c.job.Carry(c.ctx, c.strand, c, task); err != nil {
-		return "", err
-	} else if c.strand != c.runID {
+	} else if !c.isRoot() {
 		return store.Text(outcome), c.check()
 	}
 	complete, err := c.job.Conclude(c.ctx, engine.DecodeOutcome(outcome))
@@ -129,30 +114,51 @@ func (c *claim) carryOut(task json.RawMessage, loadedBefore bool) (outcome strin
 	return "", c.runs.End(c.ctx, c.runID, complete)
 }
 
-// settleIn moves a run that needs a disk to this worker's, and brings a strand that has been elsewhere up to date.
+// settleIn waits for a slot and loads the run. It sends one that needs a disk to
+// this worker's, and brings a strand that has been elsewhere up to date.
 func (c *claim) settleIn() error {
-	status, err := c.status()
-	if err != nil {
-		return err
-	} else if c.job.OnDisk && !strings.HasPrefix(status.QueueName, diskQueue) {
-		c.giveUp(diskQueue + c.disk.Name)
-	} else if !isFirstTurn(status) {
-		return c.job.Resume(c.strand)
-	}
-	return nil
-}
-
-func isFirstTurn(status dbos.WorkflowStatus) bool {
-	return status.QueueName == runsQueue || status.QueueName == tasksQueue
-}
-
-func (c *claim) readStatus() (dbos.WorkflowStatus, error) {
 	found, err := c.find(dbos.WithFilterWorkflowIDs(c.strand))
 	if len(found) == 0 {
-		return dbos.WorkflowStatus{}, errors.Join(errCutShort, err)
+		return errors.Join(errCutShort, err)
 	}
-	return found[0], nil
+	c.queue, c.losses = found[0].QueueName, lossesOf(found[0])
+	if err := c.beginTrial(); err != nil {
+		return err
+	}
+	if err := c.takeSlot(); err != nil {
+		return err
+	}
+	switch c.job, err = c.shared.load(c.dbos, c.runs, c.runID); {
+	case errors.Is(err, spec.RuntimeUnavailable):
+		return errCutShort
+	case err != nil:
+		return err
+	case c.job.OnDisk && !strings.HasPrefix(c.queue, diskQueue):
+		c.moveTo = c.disk.queue()
+		return errCutShort
+	case c.isFirstTurn():
+		return nil
+	}
+	return c.job.Resume(c.strand)
 }
+
+// endRun fails the run for an error of its own, and reports whether the run has ended.
+func (c *claim) endRun(cause error) bool {
+	if c.over.Load() || errors.Is(cause, ErrOver) {
+		return true
+	} else if c.isTransient(cause) {
+		return false
+	}
+	err := c.runs.Fail(c.ctx, c.runID, cause)
+	if err != nil && c.ctx.Err() == nil {
+		c.logger.Warn("cannot record a run's failure", "run_id", c.runID, "error", err)
+	}
+	return err == nil
+}
+
+func (c *claim) isRoot() bool { return c.strand == c.runID }
+
+func (c *claim) isFirstTurn() bool { return c.queue == runsQueue || c.queue == tasksQueue }
 
 // check fails if the database has been out of reach. Nothing that the strand has
 // done since may then be recorded: it may have taken that for a failure of its own.
@@ -163,40 +169,19 @@ func (c *claim) check() error {
 	return nil
 }
 
-// isTransient reports whether an error may be this turn's, and not the run's.
+// isTransient reports whether an error may be this turn's, and not the run's. A network's
+// error does not tell by itself, since it may come from anything that a step has called.
 func (c *claim) isTransient(err error) bool {
-	return err != nil && (c.check() != nil || errors.Is(err, errCutShort) || store.IsOutage(err) ||
+	return err != nil && (c.check() != nil || errors.Is(err, errCutShort) ||
 		errors.Is(err, dbos.ErrConflictingWorkflowID) || errors.Is(err, dbos.ErrNonExistentWorkflow))
 }
 
-// giveUp ends the turn and has the strand queued again. It does not return,
-// since DBOS would record for good whatever a step or a workflow returns.
-func (c *claim) giveUp(queue string) {
-	c.cutShort()
-	c.freeSlot()
-	if c.isDraining() { // else the worker would only be given it, or another, again
-		select {
-		case <-c.deaf:
-		case <-c.dbos.Done():
-		}
-	}
-	c.mu.Lock()
-	if c.held[c.strand] == c {
-		c.drop(c.strand, queue)
-	}
-	c.mu.Unlock()
-	runtime.Goexit()
-}
-
-func (c *claim) takeSlot() error {
-	select {
-	case c.slots <- struct{}{}:
+// takeSlot is for a strand that has only waited, so no outage meanwhile has misled it.
+func (c *claim) takeSlot() (err error) {
+	if err = c.enter(c.slots); err == nil {
 		c.hasSlot, c.outages = true, c.store.Outages()
-		return nil
-	case <-c.ctx.Done():
-	case <-c.draining:
 	}
-	return errCutShort
+	return err
 }
 
 func (c *claim) freeSlot() {
@@ -206,82 +191,13 @@ func (c *claim) freeSlot() {
 	}
 }
 
-func (c *claim) Step(name string, do func(context.Context) (string, error)) (string, error) {
-	return c.step(name, func() (string, error) { return do(c.ctx) })
-}
-
-// Wait gives the strand's slot to another meanwhile.
-func (c *claim) Wait(name string, do func(context.Context) (string, error)) (string, error) {
-	c.forked = true
-	return c.step(name, func() (string, error) {
-		status, err := c.status()
-		if err == nil && status.Attributes != nil { // a strand that only waits is not what killed its workers
-			err = dbos.SetWorkflowAttributes(c.dbos, c.strand, nil)
-		}
-		if err != nil {
-			return "", err
-		}
-		if isFirstTurn(status) {
-			defer c.leaveIfAsked()()
-		}
-		c.freeSlot()
-		result, err := do(c.ctx)
-		return result, errors.Join(c.takeSlot(), err)
-	})
-}
-
-// leaveIfAsked cuts the turn short once the run waits for a person, so that the strand leaves a queue with a limit.
-func (c *claim) leaveIfAsked() (stop func()) {
-	ctx, stop := context.WithCancel(c.ctx)
-	go func() {
-		for tick := time.Tick(questionPoll); ctx.Err() == nil; {
-			select {
-			case <-ctx.Done():
-			case <-tick:
-				if c.job.HasQuestion() && ctx.Err() == nil {
-					c.cutShort()
-				}
-			}
-		}
-	}()
-	return stop
-}
-
-func (c *claim) step(name string, do func() (string, error)) (string, error) {
-	result, err := c.Record.Step(store.Text(name), func(context.Context) (result string, err error) {
-		if err = c.check(); err == nil && c.isDraining() {
-			err = errCutShort
-		}
-		if err == nil {
-			result, err = do()
-		}
-		if err = errors.Join(c.check(), err); c.isTransient(err) && !c.over.Load() {
-			c.giveUp("")
-		}
-		return store.Text(result), err
-	})
-	if c.isTransient(err) {
-		c.cutShort() // the interpreter must not take it for the step's own failure
+// enter waits for one of a room's places.
+func (c *claim) enter(room chan<- struct{}) error {
+	select {
+	case room <- struct{}{}:
+		return nil
+	case <-c.ctx.Done():
+	case <-c.draining:
 	}
-	return result, err
-}
-
-// Start queues a forked strand for whichever worker has room, unless an earlier claim has.
-func (c *claim) Start(id string, task json.RawMessage) (func() (string, error), error) {
-	if status, _ := c.status(); !isFirstTurn(status) { // Wait has read it
-		if found, err := c.find(dbos.WithFilterWorkflowIDs(id)); err != nil {
-			return nil, err
-		} else if len(found) > 0 {
-			return c.expect(c.ctx, id), nil
-		}
-	}
-	queue, partition := tasksQueue, c.runID+"@"+strconv.Itoa(strings.Count(id, "/"))
-	if c.job.OnDisk {
-		queue, partition = diskQueue+c.disk.Name, ""
-	}
-	_, err := dbos.Enqueue[string](c.dbos, queue, engine.WorkflowName, store.Text(string(task)), dbos.WithEnqueueWorkflowID(id), dbos.WithEnqueueQueuePartitionKey(partition))
-	if err != nil && !errors.Is(err, dbos.ErrUnexpectedWorkflow) { // it is there, and has moved to another queue
-		return nil, err
-	}
-	return c.expect(c.ctx, id), nil
+	return errCutShort
 }

@@ -7,105 +7,95 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/dbos-inc/dbos-transact-golang/dbos"
 )
 
-const (
-	// jobLife is how long a run stays loaded after its last strand, in case another comes.
-	jobLife = 2 * time.Second
+// jobLife is how long a run stays loaded after its last strand, in case another comes.
+const jobLife = 2 * time.Second
 
-	sweepEvery = time.Second
-	sweepBatch = 200
-	// forkedMark is the result of a root that may have strands below it.
-	forkedMark = "forked"
-)
-
-// A loadedJob is shared by a worker's claims on one run.
-type loadedJob struct {
-	load      func() (*Job, error)
-	ready     atomic.Pointer[Job]
-	flushing  atomic.Bool
+// A sharedJob is one for all of a worker's claims on a run.
+type sharedJob struct {
+	loading  sync.Mutex
+	ready    atomic.Pointer[Job]
+	flushing atomic.Bool
+	// The worker's lock guards these.
 	claims    int
 	idleSince time.Time
 }
 
-// useJob reports too whether the run was loaded before. The caller holds the lock.
-func (w *worker) useJob(runID string) (job *loadedJob, before bool) {
-	if job, before = w.jobs[runID]; !before {
-		job = &loadedJob{}
-		job.load = sync.OnceValues(func() (*Job, error) {
-			loaded, err := w.runs.Open(w.dbos, runID)
-			job.ready.Store(loaded)
-			return loaded, err
-		})
-		w.jobs[runID] = job
+// load keeps no failure, which may be one claim's alone.
+func (j *sharedJob) load(ctx context.Context, runs Runs, runID string) (job *Job, err error) {
+	j.loading.Lock()
+	defer j.loading.Unlock()
+	if job = j.ready.Load(); job == nil {
+		job, err = runs.Open(ctx, runID)
+		j.ready.Store(job)
 	}
-	job.claims++
-	return job, before
+	return job, err
+}
+
+// flush writes the run's progress in the background. What it cannot write stays for the next, or for the strand's own.
+func (j *sharedJob) flush() {
+	if job := j.ready.Load(); job != nil && j.flushing.CompareAndSwap(false, true) {
+		go func() {
+			_ = job.Flush()
+			j.flushing.Store(false)
+		}()
+	}
+}
+
+// useJob and leaveJob are for a caller that holds the lock.
+func (w *worker) useJob(runID string) *sharedJob {
+	if w.jobs[runID] == nil {
+		w.jobs[runID] = &sharedJob{}
+	}
+	w.jobs[runID].claims++
+	return w.jobs[runID]
+}
+
+func (w *worker) leaveJob(runID string, job *sharedJob, last bool) {
+	if job.claims, job.idleSince = job.claims-1, time.Now(); last && job.claims == 0 && w.jobs[runID] == job {
+		delete(w.jobs, runID)
+	}
 }
 
 // survey stops the strands of runs that have ended, and writes the progress of the others.
-func (w *worker) survey(context.Context) error {
+func (w *worker) survey(ctx context.Context) error {
 	w.mu.Lock()
-	over := maps.Clone(w.jobs)
+	runIDs := slices.Collect(maps.Keys(w.jobs))
 	w.mu.Unlock()
-	if len(over) == 0 {
-		return nil
-	}
-	unfinished, err := w.runs.Unfinished(slices.Collect(maps.Keys(over)))
+	over, err := w.endedAmong(ctx, runIDs)
 	if err != nil {
 		return err
-	}
-	for _, runID := range unfinished {
-		delete(over, runID)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, c := range w.held {
-		if over[c.runID] != nil {
+		if over[c.runID] {
 			c.over.Store(true)
 			c.cutShort()
 		}
 	}
 	for runID, job := range w.jobs {
-		if over[runID] != nil || job.claims == 0 && time.Since(job.idleSince) > jobLife {
+		if over[runID] || job.claims == 0 && time.Since(job.idleSince) > jobLife {
 			delete(w.jobs, runID)
-		} else if loaded := job.ready.Load(); loaded != nil && job.claims > 0 && job.flushing.CompareAndSwap(false, true) {
-			go func() {
-				_ = loaded.Flush() // what it could not write stays for the strand's own flush
-				job.flushing.Store(false)
-			}()
+		} else if job.claims > 0 {
+			job.flush()
 		}
 	}
 	return nil
 }
 
-// sweep deletes the strands of the runs that have ended, with their checkpoints. What a run keeps is in its journal.
-func (w *worker) sweep(context.Context) error {
-	for {
-		roots, err := w.find(dbos.WithFilterName(rootWorkflow), dbos.WithFilterStatus(dbos.WorkflowStatusSuccess), dbos.WithFilterLoadOutput(true), dbos.WithFilterLimit(sweepBatch))
-		if err != nil || len(roots) == 0 {
-			return err
-		}
-		var prefixes []string
-		for _, root := range roots {
-			if root.Output == forkedMark {
-				prefixes = append(prefixes, root.ID+"/")
-			}
-		}
-		var below []dbos.WorkflowStatus
-		if len(prefixes) > 0 {
-			if below, err = w.find(dbos.WithFilterWorkflowIDPrefix(prefixes...)); err != nil {
-				return err
-			}
-		}
-		var ids []string
-		for _, strand := range slices.Concat(roots, below) {
-			ids = append(ids, strand.ID)
-		}
-		if err := dbos.DeleteWorkflows(w.dbos, ids); err != nil || len(roots) < sweepBatch {
-			return err
-		}
+func (w *worker) endedAmong(ctx context.Context, runIDs []string) (map[string]bool, error) {
+	if len(runIDs) == 0 {
+		return nil, nil
 	}
+	unfinished, err := w.runs.Unfinished(ctx, runIDs)
+	ended := map[string]bool{}
+	for _, runID := range runIDs {
+		ended[runID] = true
+	}
+	for _, runID := range unfinished {
+		delete(ended, runID)
+	}
+	return ended, err
 }

@@ -6,18 +6,50 @@ import (
 	"errors"
 	"maps"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
 
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
-	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-const (
-	// lossesAttribute counts the workers that died with a strand. At mostLosses it is taken for the cause.
-	lossesAttribute = "losses"
-	mostLosses      = 10
-)
+// resignPatience is how long a worker that stops waits for a database that does not answer.
+const resignPatience = 2 * time.Second
+
+// A lease is a worker's own side of its row in the table of workers.
+type lease struct {
+	// conn is kept for renewals on PostgreSQL, where steps that wait for a lock may fill the pool.
+	conn *sql.Conn
+
+	mu sync.Mutex
+	// Between these times the worker has been in touch with the database for long enough to say that another has not.
+	judgeFrom, judgeUntil time.Time
+}
+
+func (l *lease) noteRenewal(length time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := time.Now()
+	if !l.judgeUntil.IsZero() && now.After(l.judgeUntil) { // what silenced this worker may have silenced all
+		l.judgeFrom = now.Add(length)
+	}
+	l.judgeUntil = now.Add(length * 3 / 4)
+}
+
+func (l *lease) mayJudge() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := time.Now()
+	return now.After(l.judgeFrom) && now.Before(l.judgeUntil)
+}
+
+func (l *lease) dropConn() {
+	if l.conn != nil {
+		_ = l.conn.Close()
+		l.conn = nil
+	}
+}
 
 // ExpireAll ends every lease. It is for a process that knows itself to be the only one.
 func ExpireAll(tx store.Tx) error {
@@ -25,19 +57,33 @@ func ExpireAll(tx store.Tx) error {
 	return err
 }
 
-func (w *worker) renew(ctx context.Context) error {
-	_, err := w.db.ExecContext(ctx, `
+func (w *worker) renew(ctx context.Context) (err error) {
+	l := &w.lease
+	if l.conn == nil || l.conn.PingContext(ctx) != nil { // a failed ping does not count as another outage
+		l.dropConn()
+		if l.conn, err = w.db.Conn(ctx); err != nil {
+			return err
+		}
+	}
+	if !w.store.OnPostgres() {
+		defer l.dropConn()
+	}
+	if _, err = l.conn.ExecContext(ctx, `
 		INSERT INTO workers (id, expires, slots) VALUES ($1, `+w.store.Dialect().Now+` + $2, $3)
-		ON CONFLICT (id) DO UPDATE SET expires = excluded.expires, slots = excluded.slots`, w.id, w.Lease.Milliseconds(), w.Slots)
+		ON CONFLICT (id) DO UPDATE SET expires = excluded.expires, slots = excluded.slots`, w.id, w.Lease.Milliseconds(), w.Slots); err == nil {
+		l.noteRenewal(w.Lease)
+	}
 	return err
 }
 
-// resign ends the lease, so that others take the worker's strands at once and count no loss.
-func (w *worker) resign(ctx context.Context) error {
-	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), w.Lease)
+// resign ends the lease, so that others take the worker's strands at once and count no loss. If it cannot, the lease runs out.
+func (w *worker) resign(ctx context.Context) {
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), resignPatience)
 	defer stop()
-	_, err := w.db.ExecContext(ctx, `DELETE FROM workers WHERE id = $1`, w.id)
-	return err
+	w.lease.dropConn()
+	if _, err := w.db.ExecContext(ctx, `DELETE FROM workers WHERE id = $1`, w.id); err != nil {
+		w.logger.Warn("cannot give up the lease", "error", err)
+	}
 }
 
 // reap queues again the strands of the workers that have no lease.
@@ -46,11 +92,11 @@ func (w *worker) reap(ctx context.Context) error {
 		GroupByExecutorID: true, SelectCount: true, Status: []dbos.WorkflowStatusType{dbos.WorkflowStatusPending},
 	})
 	for _, owner := range owners {
-		if id := *owner.Group["executor_id"]; id != w.id {
+		if id := *owner.Group["executor_id"]; id != w.id && w.lease.mayJudge() {
 			err = errors.Join(err, w.takeOver(ctx, id))
 		}
 	}
-	if err != nil {
+	if err != nil || !w.lease.mayJudge() {
 		return err
 	}
 	if _, err := w.db.ExecContext(ctx, `DELETE FROM workers WHERE id <> $1 AND expires < `+w.store.Dialect().Now, w.id); err != nil {
@@ -79,23 +125,11 @@ func (w *worker) takeOver(ctx context.Context, workerID string) error {
 	}
 	if lost {
 		w.logger.Warn("taking over from a lost worker", "lost", workerID, "strands", len(strands))
-		for _, strand := range strands {
-			if err := w.countLoss(ctx, strand); err != nil {
-				return err
-			}
+		if err := w.blame(strands); err != nil {
+			return err
 		}
 	}
 	return w.requeue(strands, nil)
-}
-
-func (w *worker) countLoss(ctx context.Context, strand dbos.WorkflowStatus) error {
-	losses, _ := strand.Attributes[lossesAttribute].(float64)
-	if losses++; losses < mostLosses {
-		return dbos.SetWorkflowAttributes(w.dbos, strand.ID, map[string]any{lossesAttribute: losses})
-	}
-	runID := runOf(strand.ID)
-	return w.runs.Fail(ctx, runID, spec.Problemf(spec.RunLost, "%d workers died while they had this run, perhaps for lack of memory.", mostLosses).
-		Next("To go on, run it again with reuse_run_id %q: the replies that it has paid for are kept.", runID))
 }
 
 // heldBy lists the strands that DBOS has given to a worker, and that have not ended.
@@ -116,7 +150,7 @@ func (w *worker) requeue(strands []dbos.WorkflowStatus, moved map[string]string)
 		byQueue[queue] = append(byQueue[queue], strand.ID)
 	}
 	for queue, ids := range byQueue {
-		if _, err := dbos.ResumeWorkflows[string](w.dbos, ids, dbos.WithResumeQueue(queue)); err != nil {
+		if err := w.sendTo(queue, ids); err != nil {
 			return err
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"math"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
@@ -25,8 +26,8 @@ import (
 )
 
 // DBOS counts a strand against its queue's limit even while it only waits. So
-// no strand shares a limit with those that it waits for, and one that may wait
-// for days leaves for a queue that has none.
+// no strand shares a limit with those that it waits for, and those that may wait
+// days for a person, which all work on a disk, are in a queue that has none.
 const (
 	// runsQueue has the roots, oldest first. A worker takes as many as it has slots.
 	runsQueue = "runs"
@@ -57,8 +58,6 @@ type Job struct {
 	Resume func(strandID string) error
 	// Flush writes the run's progress.
 	Flush func() error
-	// HasQuestion reports whether the run has asked a person something and has no answer.
-	HasQuestion func() bool
 	// Conclude is given the root's outcome. It returns the last write of a completed run, or why the run failed.
 	Conclude func(ctx context.Context, outcome flow.Outcome) (func(store.Tx) error, error)
 }
@@ -68,11 +67,13 @@ type Runs interface {
 	// Open loads a run, or returns [ErrOver].
 	Open(ctx context.Context, runID string) (*Job, error)
 	// Unfinished returns those of the runs that have not ended.
-	Unfinished(runIDs []string) ([]string, error)
+	Unfinished(ctx context.Context, runIDs []string) ([]string, error)
 	// End makes a run's last write, unless it has ended.
 	End(ctx context.Context, runID string, last func(store.Tx) error) error
-	// Fail ends a run as failed, unless it has ended.
+	// Fail ends a run that has not completed, unless it has ended.
 	Fail(ctx context.Context, runID string, cause error) error
+	// Forget removes what strands have written of those of the runs that were deleted under them.
+	Forget(ctx context.Context, runIDs []string) error
 }
 
 // A Queue takes runs. It carries out none until [Queue.Work].
@@ -84,6 +85,7 @@ type Queue struct {
 	engine *engine.Engine
 	dbos   dbos.Context
 	worker *worker
+	close  func()
 }
 
 // Open brings DBOS's tables in a shared store up to date.
@@ -110,7 +112,11 @@ func Open(ctx context.Context, shared *store.Store, runs Runs, logger *slog.Logg
 	}); err != nil {
 		return nil, shared.Explain(err)
 	}
-	q.dbos = q.engine.DBOS()
+	q.dbos, q.close = q.engine.DBOS(), sync.OnceFunc(func() {
+		if err := q.engine.Close(); err != nil {
+			q.logger.Warn("some steps did not stop", "error", err)
+		}
+	})
 	dbos.RegisterWorkflow(q.dbos, q.root, dbos.WithWorkflowName(rootWorkflow), dbos.WithMaxRecoveryAttempts(math.MaxInt32))
 	return q, nil
 }
@@ -119,8 +125,8 @@ func (q *Queue) root(ctx dbos.Context, task string) (string, error) {
 	return q.engine.Workflow(ctx, task)
 }
 
-// Close cuts short whatever is under way.
-func (q *Queue) Close() error { return q.engine.Close() }
+// Close cuts short whatever is under way. What does not stop loses nothing by the process's end.
+func (q *Queue) Close() { q.close() }
 
 // Add queues a run's root task, as part of the transaction that stores the run.
 func (q *Queue) Add(tx store.Tx, runID string, task json.RawMessage) error {
@@ -145,6 +151,29 @@ func (q *Queue) register(slots int, disk string) error {
 // find lists strands without their tasks and, unless a filter asks for them, their outcomes.
 func (q *Queue) find(filters ...dbos.ListWorkflowsOption) ([]dbos.WorkflowStatus, error) {
 	return dbos.ListWorkflows(q.dbos, append([]dbos.ListWorkflowsOption{dbos.WithFilterLoadInput(false), dbos.WithFilterLoadOutput(false)}, filters...)...)
+}
+
+// outcomes returns those of the strands that have ended, by their ids.
+func (q *Queue) outcomes(strandIDs ...string) (map[string]string, error) {
+	ended, err := q.find(dbos.WithFilterWorkflowIDs(strandIDs...), dbos.WithFilterStatus(dbos.WorkflowStatusSuccess), dbos.WithFilterLoadOutput(true))
+	outcomes := map[string]string{}
+	for _, strand := range ended {
+		outcomes[strand.ID], _ = strand.Output.(string)
+	}
+	return outcomes, err
+}
+
+// sendTo takes strands that have not ended from whoever has them, and puts them in a queue.
+func (q *Queue) sendTo(queue string, strandIDs []string) error {
+	_, err := dbos.ResumeWorkflows[string](q.dbos, strandIDs, dbos.WithResumeQueue(queue))
+	return err
+}
+
+func idsOf(strands []dbos.WorkflowStatus) (ids []string) {
+	for _, strand := range strands {
+		ids = append(ids, strand.ID)
+	}
+	return ids
 }
 
 // runOf returns the id of a strand's run, which is that of its root.

@@ -56,9 +56,7 @@ func (w *worker) expect(ctx context.Context, strandID string) func() (string, er
 		case <-ctx.Done():
 			w.mu.Lock()
 			defer w.mu.Unlock()
-			if w.awaited[strandID] == waiter {
-				delete(w.awaited, strandID)
-			}
+			delete(w.awaited, strandID)
 			return "", ctx.Err()
 		}
 	}
@@ -71,14 +69,13 @@ func (w *worker) collect() (int, error) {
 	if len(awaited) == 0 {
 		return 0, nil
 	}
-	ended, err := w.find(dbos.WithFilterWorkflowIDs(awaited...), dbos.WithFilterStatus(dbos.WorkflowStatusSuccess), dbos.WithFilterLoadOutput(true))
+	ended, err := w.outcomes(awaited...)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, strand := range ended {
-		if waiter := w.awaited[strand.ID]; waiter != nil {
-			outcome, _ := strand.Output.(string)
+	for strandID, outcome := range ended {
+		if waiter := w.awaited[strandID]; waiter != nil {
 			waiter <- outcome
-			delete(w.awaited, strand.ID)
+			delete(w.awaited, strandID)
 		}
 	}
 	return len(ended), err
@@ -92,6 +89,9 @@ func (w *worker) drop(strandID, queue string) {
 
 // handBack leaves out the strands that another worker has taken meanwhile.
 func (w *worker) handBack() error {
+	if w.isDraining() && !w.deaf.Load() { // it would only be given them again
+		return nil
+	}
 	w.mu.Lock()
 	dropped := w.dropped
 	w.dropped = map[string]string{}
@@ -102,6 +102,9 @@ func (w *worker) handBack() error {
 	strands, err := w.heldBy(w.id, dbos.WithFilterWorkflowIDs(slices.Collect(maps.Keys(dropped))...))
 	if err != nil {
 		return err // the audit finds them again
+	}
+	if w.isDraining() { // no run is to be tied to a disk that is about to go
+		dropped = nil
 	}
 	return w.requeue(strands, dropped)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
@@ -34,22 +35,26 @@ type Disk struct {
 	Lock *flock.Flock
 }
 
+func (d Disk) queue() string { return diskQueue + d.Name }
+
 // A worker carries out the strands that DBOS gives it.
 type worker struct {
 	*Queue
 	Options
 	id    string
 	disk  Disk
-	slots chan struct{}
-	// draining is closed when the worker is told to stop, and deaf when DBOS gives it no more strands.
+	lease lease
+	// slots has a place for each strand at work, and trial one for all the suspects.
+	slots, trial chan struct{}
+	// draining is closed when the worker is told to stop, and deaf is set when DBOS gives it no more strands.
 	draining <-chan struct{}
-	deaf     chan struct{}
+	deaf     atomic.Bool
 	// changed has the worker look at what is dropped or awaited now.
 	changed chan struct{}
 
 	mu   sync.Mutex
 	held map[string]*claim
-	jobs map[string]*loadedJob
+	jobs map[string]*sharedJob
 	// dropped are the strands to hand back, each with the queue that it goes to.
 	dropped map[string]string
 	// awaited are the forked strands whose outcomes this worker waits for.
@@ -62,42 +67,42 @@ type worker struct {
 func (q *Queue) Work(ctx context.Context, options Options, disk Disk) error {
 	w := &worker{
 		Queue: q, Options: options, id: q.dbos.GetExecutorID(), disk: disk,
-		slots: make(chan struct{}, options.Slots), draining: ctx.Done(), deaf: make(chan struct{}), changed: make(chan struct{}, 1),
-		held: map[string]*claim{}, jobs: map[string]*loadedJob{}, dropped: map[string]string{}, awaited: map[string]chan string{},
+		slots: make(chan struct{}, options.Slots), trial: make(chan struct{}, 1), draining: ctx.Done(), changed: make(chan struct{}, 1),
+		held: map[string]*claim{}, jobs: map[string]*sharedJob{}, dropped: map[string]string{}, awaited: map[string]chan string{},
 	}
 	q.worker = w
 	defer disk.Lock.Close()
-	alive, die := context.WithCancel(context.WithoutCancel(ctx))
-	defer die()
-	if err := w.begin(alive); err != nil {
+	defer w.resign(ctx)
+	if err := w.begin(ctx); err != nil && ctx.Err() == nil {
 		return q.store.Explain(err)
 	}
+	alive, die := context.WithCancel(context.WithoutCancel(ctx))
 	var chores sync.WaitGroup
 	chores.Go(func() { w.repeat(alive, w.Lease/4, "renew the lease", w.renew) })
 	chores.Go(func() { w.repeat(alive, w.Lease/4, "take over from lost workers", w.reap) })
 	chores.Go(func() { w.repeat(alive, w.Lease/4, "check which strands are its own", w.audit) })
 	chores.Go(func() { w.repeat(alive, slowPoll, "look for cancelled runs", w.survey) })
 	chores.Go(func() { w.repeat(alive, sweepEvery, "clear away ended runs", w.sweep) })
+	chores.Go(func() { w.repeat(alive, w.Lease, "clear away runs that have lost their disk", w.unpin) })
 	chores.Go(func() { w.relay(alive) })
 	q.logger.Info("working", "slots", w.Slots)
 
 	w.repeat(ctx, time.Second, "lock its disk", w.listen)
 	q.logger.Info("draining")
 	dbos.ListenQueues(q.dbos, noQueue)
-	time.AfterFunc(listenLag, func() { close(w.deaf) })
+	time.AfterFunc(listenLag, func() { w.deaf.Store(true) })
 	for deadline := time.Now().Add(w.Drain); len(w.slots) > 0 && time.Now().Before(deadline); {
 		time.Sleep(quickPoll)
 	}
 	die()
-	if err := q.Close(); err != nil {
-		q.logger.Warn("some steps did not stop", "error", err)
-	}
+	q.Close()
 	chores.Wait()
-	return q.store.Explain(w.resign(ctx))
+	return nil
 }
 
 func (w *worker) begin(ctx context.Context) error {
-	if err := errors.Join(w.register(w.Slots, diskQueue+w.disk.Name), w.renew(ctx), w.listen(ctx)); err != nil {
+	defer context.AfterFunc(ctx, w.Close)() // DBOS would wait for its database for ever
+	if err := errors.Join(w.register(w.Slots, w.disk.queue()), w.renew(ctx), w.listen(ctx)); err != nil {
 		return err
 	}
 	return w.engine.Launch()
@@ -107,7 +112,7 @@ func (w *worker) listen(context.Context) error {
 	queues := []string{runsQueue, tasksQueue, resumedQueue}
 	locked, err := w.disk.Lock.TryLock()
 	if locked {
-		queues = append(queues, diskQueue+w.disk.Name)
+		queues = append(queues, w.disk.queue())
 	}
 	dbos.ListenQueues(w.dbos, queues...)
 	return err

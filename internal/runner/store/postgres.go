@@ -26,6 +26,7 @@ const (
 	lockPoll        = 10 * time.Millisecond
 	mostAttempts    = 5
 	connectTimeout  = 10 * time.Second
+	closePatience   = 2 * time.Second
 )
 
 // openPostgres returns one pool in two forms: DBOS takes pgx's, and the store database/sql's.
@@ -83,9 +84,17 @@ type textSafe struct {
 	pool *pgxpool.Pool
 }
 
-// Close is called when the database is closed.
+// Close is called when the database is closed. It leaves behind a query that PostgreSQL does not answer.
 func (t textSafe) Close() error {
-	t.pool.Close()
+	closed := make(chan struct{})
+	go func() {
+		t.pool.Close()
+		close(closed)
+	}()
+	select {
+	case <-closed:
+	case <-time.After(closePatience):
+	}
 	return nil
 }
 
