@@ -18,6 +18,7 @@ import (
 	_ "modernc.org/sqlite"
 
 	"github.com/pipelain/pipelain-mcp/internal/testkit"
+	"github.com/pipelain/pipelain-mcp/internal/testkit/growth"
 	"github.com/pipelain/pipelain-mcp/internal/testkit/pdfs"
 )
 
@@ -76,6 +77,21 @@ func BenchmarkScalePipes(b *testing.B) {
 	require.True(b, server.once("`mthds_validate` with the flowchart, 2,000 pipes", "mthds_validate", `{"method_dir":"."}`).Get("is_valid").Bool())
 	server.once("`mthds_codegen` for Go, 2,000 pipes", "mthds_codegen", `{"method_dir":".","target":"go"}`)
 	require.Equal(b, "completed", server.once("A dry run, 2,000 pipes", "mthds_run", `{"method_dir":".","dry_run":true}`).Get("state").Str)
+}
+
+func BenchmarkScaleFix(b *testing.B) {
+	older := strings.NewReplacer("\ndescription =", "\ndefinition =", "\nprompt =", "\nprompt_template =").Replace(reviewMethod(2000, 0)["review.mthds"])
+	server := dial(b, testkit.NewUser(b).Write(method{"review.mthds": older}).Command())
+	require.True(b, server.once("`mthds_fix`, 2,000 pipes with retired keys", "mthds_fix", `{"method_dir":"."}`).Get("is_valid").Bool())
+}
+
+func BenchmarkScaleCases(b *testing.B) {
+	files := onePipe("type = 'PipeCompose'\ninputs = { name = 'Text' }\noutput = 'Text'\ntemplate = 'Dear $name'")
+	files["tests/cases.toml"] = growth.Repeat(10_000, "[[case]]\nname = 'c%[1]d'\ninputs = { name = 'n%[1]d' }\nexpect = 'Dear n%[1]d'\n")
+	user := testkit.NewUser(b).Write(files)
+	for _, command := range []string{"test", "log"} {
+		report("`"+command+"`, 10,000 cases that call no model", timed(func() { require.Zero(b, user.Run(command).ExitCode) })())
+	}
 }
 
 func BenchmarkScaleItems(b *testing.B) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"runtime"
 	"unicode"
 
 	"github.com/klippa-app/go-pdfium"
@@ -40,7 +41,11 @@ type boxReader struct {
 	// box is the address at which PDFium answers.
 	box   uint64
 	stack [3]uint64
+	calls int
 }
+
+// callsPerYield lets the goroutines of past calls end and be reused, where thousands would pile up.
+const callsPerYield = 64
 
 type function interface {
 	CallWithStack(ctx context.Context, stack []uint64) error
@@ -66,6 +71,9 @@ func (r *boxReader) on(page references.FPDF_TEXTPAGE) func(index int) structs.FP
 		return at
 	}
 	return func(index int) structs.FPDF_FS_RECTF {
+		if r.calls++; r.calls%callsPerYield == 0 {
+			runtime.Gosched()
+		}
 		r.stack = [...]uint64{address, uint64(index), r.box}
 		// The call needs no context to be stopped: killing the instance closes its module.
 		if err := r.function.CallWithStack(context.Background(), r.stack[:]); err != nil {
