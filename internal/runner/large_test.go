@@ -21,7 +21,7 @@ func TestLargeTextsStayOutOfTheDatabaseAndComeBackWhole(t *testing.T) {
 	w.awaitCalls(2)
 	w.kill()
 	g.open()
-	assert.True(t, want == w.mainStuff(id, "text")[0], "the output, after a recovery")
+	assert.Equal(t, want, w.mainStuff(id, "text")[0], "the output, after a recovery")
 	database, err := os.Stat(w.dir(id).Database())
 	require.NoError(t, err)
 	assert.Less(t, database.Size(), int64(spill.Large))
@@ -29,7 +29,7 @@ func TestLargeTextsStayOutOfTheDatabaseAndComeBackWhole(t *testing.T) {
 	results, err := w.Results(t.Context(), id, spec.ArtifactWorkingMemory)
 	require.NoError(t, err)
 	assert.Nil(t, results.MainStuff)
-	assert.True(t, `{"text":"`+want+`"}` == string(results.WorkingMemory.Root["text"].Content), "the output in working memory")
+	assert.Equal(t, `{"text":"`+want+`"}`, string(results.WorkingMemory.Root["text"].Content), "the output in working memory")
 
 	steps, err := w.Steps(t.Context(), id, spec.StepQuery{Pick: func(outline []spec.Step) map[string]bool {
 		return map[string]bool{outline[2].Path: true}
@@ -37,10 +37,10 @@ func TestLargeTextsStayOutOfTheDatabaseAndComeBackWhole(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, steps[1].Calls[0].Prompt)
 	assert.NotEmpty(t, steps[1].Calls[0].Usage.Model)
-	assert.True(t, want == steps[2].Calls[0].Prompt, "the prompt of the step that was picked")
+	assert.Equal(t, want, steps[2].Calls[0].Prompt, "the prompt of the step that was picked")
 
 	before := w.calls()
 	req.ReuseRunID = id
-	assert.True(t, want == w.mainStuff(w.start(req), "text")[0], "the output, from reused replies")
+	assert.Equal(t, want, w.mainStuff(w.start(req), "text")[0], "the output, from reused replies")
 	assert.Equal(t, before, w.calls())
 }

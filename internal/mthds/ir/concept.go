@@ -1,7 +1,6 @@
 package ir
 
 import (
-
 	"github.com/pipelain/pipelain-mcp/internal/mthds/syntax"
 	"github.com/pipelain/pipelain-mcp/spec"
 )

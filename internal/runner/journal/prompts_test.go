@@ -36,7 +36,7 @@ func TestAConversationIsStoredOnceAndReadWhole(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, calls, len(prompts))
 	for i, call := range calls {
-		assert.True(t, prompts[i] == call.Prompt, "call %d", i)
+		assert.Equal(t, prompts[i], call.Prompt, "call %d", i)
 	}
 	stored, err := store.Column[int](db.QueryRow(`SELECT sum(length(prompt)) FROM run_calls`))
 	require.NoError(t, err)
