@@ -5,7 +5,6 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -30,7 +29,7 @@ const (
 // late to resume it. A run that is under way keeps those whose replies it reuses.
 func (r *Runner) Prune(ctx context.Context, olderThan time.Duration) (*spec.Pruned, error) {
 	cutoff := time.Now().Add(-max(0, olderThan))
-	ended, err := read(ctx, r, store.Tx.Ended)
+	endings, err := read(ctx, r, store.Tx.Endings)
 	if err != nil {
 		return nil, err
 	}
@@ -39,16 +38,16 @@ func (r *Runner) Prune(ctx context.Context, olderThan time.Duration) (*spec.Prun
 		return nil, err
 	}
 	before, settled := store.Timestamp(cutoff), store.Timestamp(time.Now().Add(-settledAfter))
-	for runID, at := range ended {
-		if at != "" && at < before {
-			old = append(old, runID)
+	ended := make(map[string]string, len(endings))
+	for _, ending := range endings {
+		if ended[ending.RunID] = ending.At; ending.At != "" && ending.At < before {
+			old = append(old, ending.RunID)
 		}
 	}
 	folders := rundir.Names(r.store.Home())
 	old = slices.DeleteFunc(old, func(runID string) bool {
 		return needed[runID] || folders[runID] && (ended[runID] == "" || ended[runID] > settled) && !r.store.IsShared() && r.dir(runID).Attended()
 	})
-	slices.SortFunc(old, func(a, b string) int { return strings.Compare(ended[a], ended[b]) }) // as the tables are, so that a batch changes few pages
 	pruned := &spec.Pruned{Runs: len(old)}
 	if !r.store.IsShared() {
 		r.store.SpendReserve()

@@ -16,17 +16,17 @@ import (
 // idsInStatement is how many runs one statement removes. The driver's time to bind arguments grows with their square.
 const idsInStatement = 64
 
-// Ended returns when each listed run ended, by its id. That is empty for one that has not.
-func (tx Tx) Ended() (map[string]string, error) {
-	ended := map[string]string{}
-	_, err := Collect(tx, func(row Row) (none struct{}, err error) {
-		var id string
+// An Ending says when a run ended, as a [Timestamp], which is empty if it has not.
+type Ending struct{ RunID, At string }
+
+// Endings returns that of each run, in the order of the tables. Removing runs in that order changes the fewest pages.
+func (tx Tx) Endings() ([]Ending, error) {
+	return Collect(tx, func(row Row) (ending Ending, err error) {
 		var document sql.RawBytes
-		err = row.Scan(&id, &document)
-		ended[id] = gjson.GetBytes(document, "finished_at").Str
-		return none, err
+		err = row.Scan(&ending.RunID, &document)
+		ending.At = gjson.GetBytes(document, "finished_at").Str
+		return ending, err
 	}, `SELECT id, run FROM runs`)
-	return ended, err
 }
 
 // RemoveRuns unlists runs, with the files that only they held and that are older
