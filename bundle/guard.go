@@ -85,6 +85,10 @@ func secretSuspected(argument string, suspects []suspect) *spec.Problem {
 	if !first.onDisk {
 		exit = "put the text in a file and " + askForTrust("FILE")
 	}
+	if first.findings[0].Kind == secrets.Unscanned {
+		return spec.InvalidArgument(argument, "secret_suspected", "%s has %s for secrets. Nothing was sent.", first.label, secrets.Unscanned).
+			At(at).Next("Use a smaller file. If you know that it holds no secret, %s.", exit)
+	}
 	return spec.InvalidArgument(argument, "secret_suspected", "There seems to be a secret in %s. Nothing was sent.", strings.Join(places, "; ")).
 		At(at).Next("Take it out. If it is no secret, %s.", exit)
 }

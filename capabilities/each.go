@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
@@ -80,10 +81,15 @@ func (p *preparer) prepareItems(ctx context.Context, uploads *hashingRunner, giv
 		sharedDigest = uploads.digest(string(shared))
 	}
 	items := make([]spec.EachItem, len(given))
+	var size atomic.Int64
+	size.Store(int64(len(shared)))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelUploads)
 	for i, item := range given {
 		group.Go(func() error {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
 			workshop, one := *p.Workshop, *p
 			workshop.Host, one.Workshop, one.given = unasking{p.Host}, &workshop, item.inputs
 			var prepared preparedInputs
@@ -94,6 +100,10 @@ func (p *preparer) prepareItems(ctx context.Context, uploads *hashingRunner, giv
 			if items[i].Source = item.source; err != nil {
 				items[i].Problem = spec.AsProblem(err)
 				return unlessOfOneItem(items[i].Problem)
+			}
+			if size.Add(int64(len(prepared.inputs))) > spec.MaxInputBytes {
+				return spec.Problemf(spec.InputTooLarge, "The items' inputs are larger than %d MiB together, by item %d of %d.", spec.MaxInputBytes>>20, i+1, len(given)).
+					Next("Split the items over several runs. Files that an input takes as a Document or an Image do not count.")
 			}
 			var inputs object
 			for name, value := range gjson.ParseBytes(prepared.inputs).ForEach {

@@ -24,6 +24,9 @@ type archiveBudget struct {
 
 func isZip(data []byte) bool { return bytes.HasPrefix(data, []byte("PK\x03\x04")) }
 
+// Unscanned is the kind of finding for a file that is too large to look through.
+const Unscanned = "more packed data than can be scanned"
+
 // scanArchive scans the parts of an Office file, or of any other zip.
 func scanArchive(data []byte, budget *archiveBudget) []Finding {
 	archive, _ := zip.NewReader(bytes.NewReader(data), int64(len(data)))
@@ -33,7 +36,7 @@ func scanArchive(data []byte, budget *archiveBudget) []Finding {
 	// The sizes can be believed: the reader gives no more of a part than it declared.
 	for _, part := range archive.File {
 		if budget.depth == 0 || budget.parts == 0 || part.UncompressedSize64 > budget.bytes {
-			return []Finding{{Kind: "more packed data than can be scanned"}}
+			return []Finding{{Kind: Unscanned}}
 		}
 		budget.parts--
 		budget.bytes -= part.UncompressedSize64

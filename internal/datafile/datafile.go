@@ -48,6 +48,8 @@ func JSON(data []byte) ([]byte, error) {
 		before, rest := text[:max(fault.Offset-1, 0)], text[max(fault.Offset-1, 0):]
 		detail := fault.Error()
 		switch next, _ := utf8.DecodeRuneInString(rest); {
+		case strings.Contains(detail, "max depth"): // the decoder's own limit, which is far above ours
+			detail = fmt.Sprintf("it is nested more than %d deep", maxDepth)
 		case strings.Contains(detail, " in ") || !strings.HasPrefix(detail, "invalid character"): // inside a value, or at the end
 		case next == '/' || next == '#':
 			detail = "JSON has no comments, so remove this one"

@@ -114,6 +114,10 @@ func TestTOMLKeepsOrderAndKinds(t *testing.T) {
 
 	_, err = TOML([]byte("a = 1\nb = \n"))
 	assert.ErrorContains(t, err, "line 2")
+	_, err = JSON([]byte(strings.Repeat("[", 20_000)))
+	assert.ErrorContains(t, err, "nested more than 100 deep")
+	_, err = TOML([]byte("a = [" + strings.Repeat("1,", 1_000_000) + "]"))
+	assert.ErrorContains(t, err, "as JSON")
 	_, err = TOML([]byte("a = " + strings.Repeat("[", 1<<20)))
 	assert.Error(t, err)
 	_, err = TOML([]byte(strings.Repeat("a.", 1000) + "a = 1"))

@@ -25,6 +25,9 @@ func TOML(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := textfile.CheckTOMLSize(text); err != nil {
+		return nil, errorf(0, "%v; write so much data as JSON", err)
+	}
 	order, err := orderOf([]byte(text))
 	if err != nil {
 		return nil, err
@@ -50,7 +53,7 @@ type keyOrder struct {
 	children map[string]*keyOrder
 }
 
-const maxKeyDepth = 100
+const maxDepth = 100
 
 // orderOf also bounds the nesting of dotted keys, which the decoder does not. It leaves syntax errors to the decoder.
 func orderOf(document []byte) (*keyOrder, error) {
@@ -67,16 +70,16 @@ func orderOf(document []byte) (*keyOrder, error) {
 	}
 	// The parser has a limit too, far above ours.
 	if !shallow || parser.Error() != nil && strings.Contains(parser.Error().Error(), "nested more than") {
-		return nil, errorf(0, "its tables and arrays are nested more than %d deep", maxKeyDepth)
+		return nil, errorf(0, "its tables and arrays are nested more than %d deep", maxDepth)
 	}
 	return root, nil
 }
 
 func (o *keyOrder) descend(key unstable.Iterator) (_ *keyOrder, shallow bool) {
-	for key.Next() && o.depth <= maxKeyDepth {
+	for key.Next() && o.depth <= maxDepth {
 		o = o.child(string(key.Node().Data))
 	}
-	return o, o.depth <= maxKeyDepth
+	return o, o.depth <= maxDepth
 }
 
 func (o *keyOrder) child(name string) *keyOrder {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pipelain/pipelain-mcp/internal/dataurl"
 	"github.com/pipelain/pipelain-mcp/internal/deck"
@@ -145,6 +146,7 @@ type runningHost struct {
 	host
 	run     *spec.Run
 	journal *journal.Journal
+	reports atomic.Int64
 }
 
 func (h *runningHost) ExpectCalls(count int) error {
@@ -159,4 +161,11 @@ func (h *runningHost) WriteFile(ctx context.Context, file kind.File) (string, er
 	return stored.URI, h.runner.store.Write(ctx, func(tx store.Tx) error { return keepFile(tx, h.run, stored) })
 }
 
-func (h *runningHost) Report(step spec.Step) { h.journal.Report(step) }
+// mostUnwritten is how many reports may wait in memory. Steps that wait for nothing make them faster than a disk takes them.
+const mostUnwritten = 10_000
+
+func (h *runningHost) Report(step spec.Step) {
+	if h.journal.Report(step); h.reports.Add(1)%mostUnwritten == 0 {
+		_ = h.journal.Flush() // what it cannot write stays for the next flush, which tells
+	}
+}

@@ -101,6 +101,9 @@ var rules = [...]rule{
 
 // A pass is one check of one method.
 type pass struct {
+	// misread counts the errors of the reading phase.
+	misread int
+
 	deck    *deck.Deck
 	offered map[string]*spec.Tree // the packages that travel with the method
 

@@ -100,6 +100,9 @@ func fieldPath(node *syntax.Node) string {
 	return strings.ReplaceAll(strings.ReplaceAll(node.Path(), "[", "."), "]", "")
 }
 
+// mostMisread is how many errors in the form of the files are kept. Each takes far more memory than its cause.
+const mostMisread = 20_000
+
 // report adds an error and returns it, unless it follows from cause, which is
 // then returned. If the reference would have stopped at the consequence, the one
 // error keeps the cause's place and advice, and takes the consequence's code.
@@ -111,6 +114,11 @@ func (p *pass) report(d, cause *Diagnostic) *Diagnostic {
 		}
 	}
 	if cause == nil {
+		if d.phase == reading {
+			if p.misread++; p.misread > mostMisread {
+				return d
+			}
+		}
 		p.diagnostics = append(p.diagnostics, d)
 		return d
 	}

@@ -17,6 +17,9 @@ import (
 // maxDepth is how many pipes may be nested in each other.
 const maxDepth = 20
 
+// maxSteps ends a run whose pipes multiply each other's work without calling a model, which no cap would.
+const maxSteps = 2_000_000
+
 // A strand runs pipes one after another, in one memory.
 type strand struct {
 	*Program
@@ -135,6 +138,10 @@ func (c *call) gather() (lacking string, err error) {
 	if len(c.Stack) > maxDepth {
 		return "", spec.Problemf(spec.PipeStackOverflow, "Pipes are nested more than %d deep.", maxDepth).With("limit", maxDepth).
 			Next("Make sure that no pipe calls itself, and flatten deep sequences.")
+	}
+	if c.steps.Add(1) > maxSteps {
+		return "", spec.Problemf(spec.InputTooLarge, "The run has taken %d steps, which is as many as one may.", maxSteps).With("limit", maxSteps).
+			Next("Split its inputs over several runs, or call nested pipes fewer times.")
 	}
 	c.vars = make(value.Vars, len(c.pipe.Inputs))
 	for _, input := range c.pipe.Inputs {

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"maps"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
@@ -23,6 +24,8 @@ import (
 // A Program plans and runs the pipes of a valid method, as a [kind.Program] does.
 type Program struct {
 	library *ir.Library
+	// steps counts the pipes that have been run in this process. A run loads its own Program.
+	steps atomic.Int64
 	// lent holds, by URI, the shared memories of the batches under way in this process.
 	lent sync.Map
 }

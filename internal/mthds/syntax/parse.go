@@ -8,6 +8,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/pipelain/pipelain-mcp/internal/textfile"
 )
 
 const (
@@ -39,6 +41,10 @@ func Parse(path, text string) (*File, []*Error) {
 	file := &File{Path: path, Text: text}
 	file.Root = &Node{Kind: Table, Form: Implied, File: file}
 	r := reader{file: file, data: []byte(text), table: file.Root}
+	if err := textfile.CheckTOMLSize(text); err != nil {
+		r.fail(0, "The file is too large to read, since %v: split it, or pass its data as an input.", err)
+		return file, r.errors
+	}
 	for r.base < len(text) && len(r.errors) < maxErrors {
 		r.readOn()
 	}
