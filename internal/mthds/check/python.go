@@ -11,6 +11,8 @@ import (
 type statement struct {
 	text     string
 	indented bool
+	// source is the line with its strings.
+	source string
 }
 
 // statementsOf splits a module into statements, and reports whether its quotes and brackets all close.
@@ -20,7 +22,7 @@ func statementsOf(file spec.File) (statements []statement, closed bool) {
 		return nil, false
 	}
 	source = strings.ReplaceAll(source, "\r\n", "\n") + "\n"
-	var line strings.Builder
+	var line, whole strings.Builder
 	depth := 0
 	for at := 0; at < len(source); at++ {
 		switch char := source[at]; {
@@ -34,14 +36,16 @@ func statementsOf(file spec.File) (statements []statement, closed bool) {
 			if quoted := strings.Trim(source[at:end], `"'`); dotted(quoted, isIdentifier) {
 				line.WriteString(quoted) // an annotation may be in quotes
 			}
+			whole.WriteString(source[at:end])
 			at = end - 1
 		case char == '\\':
 			at++
 		case char == '\n' && depth == 0:
 			if text := line.String(); strings.TrimSpace(text) != "" {
-				statements = append(statements, statement{strings.Join(strings.Fields(text), " "), text[0] == ' ' || text[0] == '\t'})
+				statements = append(statements, statement{strings.Join(strings.Fields(text), " "), text[0] == ' ' || text[0] == '\t', strings.TrimSpace(whole.String())})
 			}
 			line.Reset()
+			whole.Reset()
 		default:
 			if strings.IndexByte("([{", char) >= 0 {
 				depth++
@@ -49,6 +53,7 @@ func statementsOf(file spec.File) (statements []statement, closed bool) {
 				depth--
 			}
 			line.WriteByte(char)
+			whole.WriteByte(char)
 		}
 	}
 	return statements, depth == 0

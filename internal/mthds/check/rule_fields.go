@@ -120,7 +120,7 @@ func (p *pass) checkRead(source *ir.Template, read template.Read, input *ir.Inpu
 	}
 	switch concept := typ.Element().Concept; {
 	case read.Tested && len(read.Path) == 0 && !input.IsList() && !input.IsOptional() && concept != nil && concept.Holds == ir.YesNo:
-		p.warnf(spec.MethodTestConstant, source.Src, "%q is true here even when it holds no: test %[1]s.yes_no.", read.Root).
+		p.warnf(spec.MethodTestConstant, source.Src, "On the hosted runner, %q is true here even when it holds no: test %[1]s.yes_no.", read.Root).
 			at(source.Pos(read.Offset)).Suggestions = []string{read.Root + ".yes_no"}
 	case read.Filter == "with_images" && (source.Category == template.LLMPrompt || source.Category == template.ImgGenPrompt) && p.known(concept) && !holdsImages(concept, map[*ir.Concept]bool{}):
 		const none = "with_images is for a value with images inside it, and %s has none: remove the filter."

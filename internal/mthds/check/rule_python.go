@@ -106,7 +106,7 @@ func mayBeClassOf(class string, c *ir.Concept) bool {
 	switch native := nativeOfClass(class); {
 	case native == nil:
 		return !words("str int float bool bytes dict list tuple None").has(class)
-	case c.Open:
+	case c.Open, c.Class != "":
 		return true
 	case c.IsNative():
 		return native.DescendsFrom(c)
@@ -185,6 +185,8 @@ func (p *pass) readClass(c *ir.Concept, node *syntax.Node) {
 }
 
 func (p *pass) useClass(c *ir.Concept, node *syntax.Node, class string) {
-	c.Class, c.Open = class, true
-	p.warnf(spec.RuntimeUnsupported, node, "The fields of %s are in a Python class, so they are not checked and the local runner cannot ask a model for them: write them under [concept.%[1]s.structure].", c.Code)
+	c.Class, c.Fields = class, classReader{p, c, map[string][]*ir.Field{}}.fieldsOf(class)
+	if c.Open = c.Fields == nil; c.Open {
+		p.warnf(spec.RuntimeUnsupported, node, "The fields of %s cannot be read from its Python class without running it, so they are not checked, and in a local run only a PipeFunc can make one: write them under [concept.%[1]s.structure].", c.Code)
+	}
 }

@@ -83,7 +83,7 @@ func (p *pass) templatesAreSafe(pipe *ir.Pipe) {
 		told = append(told, name)
 		const site = "template"
 		if inConstruct {
-			p.warnf(spec.MethodOptionalUnhandled, node, "%q may be absent, and the construct then fails: read it under {%% if %[1]s %%} in a template, or remove its \"?\".", name).
+			p.warnf(spec.MethodOptionalUnhandled, node, "%q may be absent, and the construct then fails on the hosted runner: read it under {%% if %[1]s %%} in a template, or remove its \"?\".", name).
 				at(pos).with("input", name).with("site", site)
 			return
 		}

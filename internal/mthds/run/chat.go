@@ -100,15 +100,6 @@ func (c *call) request(ctx context.Context, q chat) (llm.Model, llm.Request, err
 	return readingPDFs(c.host.Model(c.site(), route), route), request, nil
 }
 
-// canAskFor refuses a concept whose fields are hidden in code, since no model could be told them.
-func canAskFor(concept *ir.Concept) error {
-	if concept.Open && concept.Holds == "" {
-		return spec.Problemf(spec.RuntimeUnsupported, "The fields of %s are in the Python class %s, and cannot be known without running it.", concept.Code, concept.Class).
-			Next("Declare them in a [concept.%s.structure] table.", concept.Code)
-	}
-	return nil
-}
-
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
 func emptyPrompt() error {

@@ -24,7 +24,7 @@ func (o llmOperator) model(output ir.Spec) *ir.Model {
 }
 
 func (o llmOperator) prepare(_ context.Context, host kind.Host, output ir.Spec) error {
-	return cmp.Or(canAskFor(output.Concept), needModel(host, spec.CategoryLLM, o.model(output)))
+	return needModel(host, spec.CategoryLLM, o.model(output))
 }
 
 func (llmOperator) leastCalls(ir.Spec) int { return 1 }

@@ -24,7 +24,7 @@ func (o searchOperator) prepare(_ context.Context, host kind.Host, output ir.Spe
 	if err := needModel(host, spec.CategorySearch, o.Model); err != nil || isSearchResult(output) {
 		return err
 	}
-	return cmp.Or(canAskFor(output.Concept), needModel(host, spec.CategoryLLM, nil))
+	return needModel(host, spec.CategoryLLM, nil)
 }
 
 func (searchOperator) leastCalls(output ir.Spec) int {

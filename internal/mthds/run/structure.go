@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/pipelain/pipelain-mcp/internal/kind"
@@ -12,8 +11,8 @@ import (
 
 type structureOperator struct{ *ir.Structure }
 
-func (o structureOperator) prepare(_ context.Context, host kind.Host, output ir.Spec) error {
-	return cmp.Or(canAskFor(output.Concept), needModel(host, spec.CategoryLLM, o.Model))
+func (o structureOperator) prepare(_ context.Context, host kind.Host, _ ir.Spec) error {
+	return needModel(host, spec.CategoryLLM, o.Model)
 }
 
 func (structureOperator) leastCalls(ir.Spec) int { return 1 }

@@ -75,7 +75,6 @@ func TestMistakesArePlacedAndReadingGoesOn(t *testing.T) {
 		{"a = " + strings.Repeat("[", 500) + strings.Repeat("]", 500), "more than 100 deep"},
 		{"a = " + strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000), "more than 100 deep"},
 		{"a = " + strings.Repeat("{b=", 20_000), "more than 100 deep"},
-		{"a = [" + strings.Repeat("1,", 1_000_000) + "]", "more than 1000000 commas"},
 		{strings.Repeat("a.", 500) + "a = 1", "more than 100 deep"},
 	} {
 		file, mistakes := syntax.Parse("f", c.text+"\n[last.one]\nread = true\n")
@@ -84,4 +83,10 @@ func TestMistakesArePlacedAndReadingGoesOn(t *testing.T) {
 		}
 		assert.True(t, file.Root.Get("last").Get("one").Has("read"), c.text)
 	}
+}
+
+func TestAFileOfTooManyValuesIsNotParsed(t *testing.T) {
+	_, mistakes := syntax.Parse("a.mthds", "a = ["+strings.Repeat("1,", 1_000_000)+"]")
+	require.Len(t, mistakes, 1)
+	assert.Contains(t, mistakes[0].Message, "more than 1000000 commas")
 }
