@@ -51,6 +51,16 @@ func (w *Workspace) ReadInput(argument, baseDir, path string, limit int64) (*Inp
 	return &Input{Path: filepath.Join(dir.Path(), rel), Data: data}, nil
 }
 
+// SizeOf returns the size of a file in the workspace, or 0 if there is none to read.
+func (w *Workspace) SizeOf(path string) int64 {
+	if dir, rel, err := w.Locate("", path); err == nil {
+		if info, err := dir.Stat(rel); err == nil {
+			return info.Size()
+		}
+	}
+	return 0
+}
+
 // Hash returns the SHA-256, in hex, by which the file at path would be trusted.
 func (w *Workspace) Hash(argument, path string) (string, error) {
 	const largest = 1 << 30

@@ -71,6 +71,8 @@ func unreadable(argument, path string, err error) *spec.Problem {
 		reason = "not_found"
 	case errors.Is(err, confine.ErrNotAFile):
 		reason, next = "not_a_file", "Name an ordinary file."
+	case errors.Is(err, confine.ErrTooLarge):
+		next = "Make it smaller."
 	case errors.Is(err, fs.ErrPermission):
 		reason, next = "EACCES", "Let your user read it."
 	}

@@ -193,7 +193,11 @@ func (p *preparer) upload(ctx context.Context, sources []fileSource) (uris, dist
 func (p *preparer) readFiles(ctx context.Context, sources []fileSource) ([]*bundle.Input, error) {
 	files := make([]*bundle.Input, len(sources))
 	total := 0
+	tooLarge := spec.InvalidArgument("inputs", "upload_too_large", "The input files are over %d MiB together.", maxInputFilesBytes>>20).Next("Split them over several runs.")
 	return inWorkspace(ctx, p.Workshop, func(workspace *bundle.Workspace) (_ []*bundle.Input, err error) {
+		if p.plainlyTooLarge(workspace, sources) {
+			return nil, tooLarge
+		}
 		var faults []error
 		for i, source := range sources {
 			if files[i] != nil {
@@ -202,12 +206,30 @@ func (p *preparer) readFiles(ctx context.Context, sources []fileSource) ([]*bund
 			if files[i], err = p.readFile(workspace, source); err != nil {
 				faults = append(faults, inputFault(err, source))
 			} else if total += len(files[i].Data); total > maxInputFilesBytes {
-				return nil, spec.InvalidArgument("inputs", "upload_too_large", "The input files are over %d MiB together.", maxInputFilesBytes>>20).
-					Next("Split them over several runs.")
+				return nil, tooLarge
 			}
 		}
 		return files, bundle.Merge(faults...)
 	})
+}
+
+// plainlyTooLarge goes by sizes, so that a gigabyte is not read only to be refused.
+func (p *preparer) plainlyTooLarge(workspace *bundle.Workspace, sources []fileSource) bool {
+	if len(sources) <= maxInputFilesBytes/maxInputFileBytes || p.given.tree != nil {
+		return false
+	}
+	var total int64
+	for _, source := range sources {
+		if dataurl.Is(source.text) {
+			continue
+		}
+		size := workspace.SizeOf(source.text)
+		if size == 0 && p.given.dir != "" {
+			size = workspace.SizeOf(filepath.Join(p.given.dir, source.text))
+		}
+		total += min(size, maxInputFileBytes)
+	}
+	return total > maxInputFilesBytes
 }
 
 // readFile looks for a relative path in the workspace and beside the inputs file, since both are in use.

@@ -8,7 +8,7 @@ import (
 	"io"
 )
 
-// maxPDFStream is the most that is unpacked from one stream. A page's drawing is far smaller.
+// maxPDFStream is the most that is unpacked from a stream that is no attachment. A page's drawing is far smaller.
 const maxPDFStream = 16 << 20
 
 func isPDF(data []byte) bool { return bytes.HasPrefix(data, []byte("%PDF-")) }
@@ -17,7 +17,7 @@ func isPDF(data []byte) bool { return bytes.HasPrefix(data, []byte("%PDF-")) }
 // decodes no font, so it reads only the text that is stored as its own characters.
 func scanPDF(data []byte, budget *archiveBudget) []Finding {
 	var content bytes.Buffer
-	for number := 1; budget.bytes > 0 && budget.parts > 0; number++ {
+	for number := 1; ; number++ {
 		head, rest, found := bytes.Cut(data, []byte("stream"))
 		if !found {
 			break
@@ -28,12 +28,21 @@ func scanPDF(data []byte, budget *archiveBudget) []Finding {
 		if holdsNoText(dictionary) {
 			continue
 		}
-		budget.parts--
+		most, attached := min(budget.bytes, maxPDFStream), bytes.Contains(dictionary, []byte("/EmbeddedFile"))
+		if attached {
+			most = budget.bytes
+		}
 		content.Reset()
-		_, _ = content.ReadFrom(io.LimitReader(decoded(dictionary, stream), int64(min(budget.bytes, maxPDFStream)))) // what could be read is scanned
+		if budget.parts == 0 {
+			most = 0
+		} else if budget.parts--; most > 0 {
+			_, _ = content.ReadFrom(io.LimitReader(decoded(dictionary, stream), int64(most))) // what could be read is scanned
+		}
 		budget.bytes -= uint64(content.Len())
 		text := content.Bytes()
-		if !bytes.Contains(dictionary, []byte("/EmbeddedFile")) {
+		if attached && uint64(len(text)) == most {
+			return []Finding{{Kind: Unscanned}}
+		} else if !attached {
 			text = drawnText(text)
 		}
 		if findings := scanText("", text); len(findings) > 0 {

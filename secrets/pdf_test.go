@@ -41,3 +41,10 @@ func TestAKeyInAPDFsCompressedTextIsFound(t *testing.T) {
 	}
 	assert.Empty(t, Scan("a.pdf", pdfOf(flate, "BT [("+prefix+")-250("+body+")] TJ ("+prefix+") Tj ("+body+") Tj ET")))
 }
+
+func TestALargeAttachmentIsScannedWholeOrNotPassed(t *testing.T) {
+	const attachment, key = "/Type/EmbeddedFile/Filter/FlateDecode", "ghp" + "_u8Jq2LmZx4Tb7VnR9cWd3KfY6hPs1AeG5oXi"
+	file := pdfOf(attachment, strings.Repeat("\n", maxPDFStream)+"token = "+key)
+	assert.Equal(t, []Finding{{Kind: "GitHub token", Part: "stream 2"}}, Scan("a.pdf", file))
+	assert.Equal(t, []Finding{{Kind: Unscanned}}, scanPDF(file, &archiveBudget{bytes: 1000, parts: 9}))
+}

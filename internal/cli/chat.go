@@ -32,7 +32,7 @@ func chatCommand(app *app) *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c.workshop, c.lines = app.workshop(args...), bufio.NewScanner(app.stdin)
-			c.lines.Buffer(nil, 1<<20)
+			c.lines.Buffer(nil, maxLineBytes)
 			c.request.Selector, c.request.Model, c.request.WaitSeconds = selectorOf(args...), given(cmd, "model", cmd.Flags().GetString), new(forever)
 			if err := c.check(cmd.Context()); err != nil {
 				return err
@@ -45,6 +45,8 @@ func chatCommand(app *app) *cobra.Command {
 	cmd.Flags().BoolVar(&c.request.DryRun, "dry-run", false, "use sample replies in place of models and code")
 	return cmd
 }
+
+const maxLineBytes = 1 << 20
 
 // A chat runs a method once for each line. Replies go to standard output, and all else to standard error.
 type chat struct {
@@ -108,7 +110,9 @@ func (c *chat) read(ctx context.Context, prompt string) (string, error) {
 	case <-ctx.Done():
 		return "", ctx.Err()
 	case ok := <-scanned:
-		if !ok {
+		if errors.Is(c.lines.Err(), bufio.ErrTooLong) {
+			return "", spec.Problemf(spec.InputTooLarge, "A line of standard input is over %d MiB.", maxLineBytes>>20).Next("Give one message on each line.")
+		} else if !ok {
 			return "", cmp.Or(c.lines.Err(), io.EOF)
 		}
 	}

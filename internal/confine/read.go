@@ -2,6 +2,7 @@ package confine
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -34,7 +35,7 @@ func Read(root *os.Root, name string, limit int64) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return refuse(ErrNotAFile)
 	case info.Size() > limit:
-		return refuse(ErrTooLarge)
+		return refuse(fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit))
 	}
 	// Asking for one more byte shows whether the file has grown.
 	data := make([]byte, info.Size()+1)

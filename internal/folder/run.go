@@ -177,8 +177,11 @@ func (r *pass) savedState() (string, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
+	if err != nil {
+		return "", spec.Problemf(spec.InputInvalid, "The run cannot begin from its saved state: %v.", err).Next("Run the pipeline from its start.")
+	}
 	text, notText := textfile.Decode(data)
-	if err != nil || notText != nil || !gjson.Valid(text) || !gjson.Parse(text).IsObject() {
+	if notText != nil || !gjson.Valid(text) || !gjson.Parse(text).IsObject() {
 		return "", spec.Problemf(spec.InputInvalid, "output/%s cannot be read as a JSON object, so the run cannot begin from it.", stateFile).Next("Correct it, or run the pipeline from its start.")
 	}
 	if was := gjson.Get(text, metaKey+".pipeline_version").String(); was != "" && was != r.version {

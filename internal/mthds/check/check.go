@@ -141,6 +141,8 @@ type unit struct {
 	prompts map[string]*domainPrompt
 	python  []module        // see modules
 	classes map[string]bool // see declaresClass
+	// declarations holds, for each class, the statements from its own on.
+	declarations map[string][]statement
 }
 
 // facts are what the rules have found out about a pipe, for its callers' sake.

@@ -11,6 +11,12 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
+// Past these a class counts as unreadable, which keeps reading quick.
+const (
+	mostClasses, mostFields = 100, 1000
+	mostBrackets            = 32
+)
+
 // A classReader reads the fields of Python classes that do nothing but declare
 // them. It gives up on anything else, since code could change what a value is.
 type classReader struct {
@@ -28,6 +34,9 @@ func (r classReader) fieldsOf(class string) []*ir.Field {
 	}
 	r.read[class] = nil
 	base, body := r.unit.classNamed(class)
+	if len(r.read) > mostClasses || len(body) > mostFields {
+		return nil
+	}
 	fields := []*ir.Field{}
 	if lastPart(base) != "StructuredContent" {
 		if fields = slices.Clone(r.fieldsOf(base)); fields == nil {
@@ -48,25 +57,36 @@ func (r classReader) fieldsOf(class string) []*ir.Field {
 			fields = append(fields, field)
 		}
 	}
+	if len(fields) > mostFields {
+		return nil
+	}
 	r.read[class] = fields
 	return fields
 }
 
 // classNamed returns what stands between a class's brackets, and its statements. It finds none that is decorated or declared twice.
 func (u *unit) classNamed(class string) (base string, body []statement) {
-	found := 0
-	for _, m := range u.modules() {
-		for i, s := range m.statements {
-			if name, rest := s.defines("class"); name == class && name != "" {
-				if found++; found > 1 || i > 0 && strings.HasPrefix(m.statements[i-1].text, "@") {
-					return "", nil
-				}
-				base, body = strings.TrimSuffix(strings.TrimPrefix(rest, "("), "):"), m.statements[i+1:]
-				if end := slices.IndexFunc(body, func(s statement) bool { return !s.indented }); end >= 0 {
-					body = body[:end]
+	if u.declarations == nil {
+		u.declarations = map[string][]statement{}
+		for _, m := range u.modules() {
+			for i, s := range m.statements {
+				name, _ := s.defines("class")
+				if _, twice := u.declarations[name]; twice || i > 0 && strings.HasPrefix(m.statements[i-1].text, "@") {
+					u.declarations[name] = nil
+				} else if name != "" {
+					u.declarations[name] = m.statements[i:]
 				}
 			}
 		}
+	}
+	from := u.declarations[class]
+	if from == nil {
+		return "", nil
+	}
+	_, rest := from[0].defines("class")
+	base, body = strings.TrimSuffix(strings.TrimPrefix(rest, "("), "):"), from[1:]
+	if end := slices.IndexFunc(body, func(s statement) bool { return !s.indented }); end >= 0 {
+		body = body[:end]
 	}
 	return base, body
 }
@@ -76,6 +96,9 @@ func (r classReader) field(source string) *ir.Field {
 	name, rest, _ := strings.Cut(source, ":")
 	parts := splitPython(rest, '=')
 	if name = strings.TrimSpace(name); !isIdentifier(name) || reservedFields.has(name) || name[0] == '_' || len(parts) == 0 || len(parts) > 2 {
+		return nil
+	}
+	if strings.Count(parts[0], "[") > mostBrackets {
 		return nil
 	}
 	typ, nullable := r.typeOf(parts[0])

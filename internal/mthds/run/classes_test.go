@@ -1,6 +1,7 @@
 package run_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -57,7 +58,7 @@ func TestAPythonClassThatOnlyDeclaresFieldsIsAStructure(t *testing.T) {
 func TestAPythonClassWithCodeIsRefusedBeforeTheRun(t *testing.T) {
 	for _, more := range []string{
 		"    @field_validator('total')\n    def rounded(cls, v): return round(v)\n",
-		"    tax: float = lookup()\n", "    tax: Money\n", "    tax: int = Field(gt=0)\n", "    part: 'Bill | None' = None\n", "    model_config = ConfigDict(extra='allow')\n",
+		"    tax: float = lookup()\n", "    tax: Money\n", "    tax: " + strings.Repeat("list[", 100_000) + "str" + strings.Repeat("]", 100_000) + "\n", "    tax: int = Field(gt=0)\n", "    part: 'Bill | None' = None\n", "    model_config = ConfigDict(extra='allow')\n",
 	} {
 		for use, pipe := range billPipes {
 			inputs := map[bool]string{true: `{"bill":{"total":3}}`, false: `{}`}[use == "input"]

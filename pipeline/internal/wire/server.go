@@ -109,6 +109,8 @@ func Call[T any](ctx context.Context, s *Server, attempt func(context.Context) (
 	case limited.Err() != nil:
 		failure = llm.Errorf(llm.ErrTimeout, "there was no complete answer in %v", s.Timeout)
 	case described:
+	case errors.As(err, new(*http.MaxBytesError)):
+		failure = llm.Errorf(llm.ErrBadResponse, "the answer of %s is larger than %d MiB", s.URL, maxAnswerBytes>>20)
 	case broken || errors.Is(err, io.ErrUnexpectedEOF) || strings.Contains(err.Error(), "stream error") || strings.Contains(err.Error(), "http2:"):
 		// The errors of HTTP/2 have no exported type.
 		failure = llm.Errorf(llm.ErrUnavailable, "the answer broke off: %v", err)

@@ -1,0 +1,22 @@
+package run_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/pipelain/pipelain-mcp/internal/mthds/run"
+	"github.com/pipelain/pipelain-mcp/spec"
+)
+
+func TestPipesThatMultiplyEachOtherAreStopped(t *testing.T) {
+	run.LimitSteps(t, 1000)
+	pipes, callee := []string{pipe("p0", "PipeCompose", "", "Text", `template = "a"`)}, "p0"
+	for _, code := range append(strings.Fields("a b c d e f g h i j k l m n o"), "main") {
+		pipes = append(pipes, pipe(code, "PipeSequence", "", "Text", "steps = ["+strings.Repeat(fmt.Sprintf(`{ pipe = %q, result = "r" },`, callee), 9)+"]"))
+		callee = code
+	}
+	assert.Contains(t, new(host).fail(t, method(t, pipes...), `{}`, spec.InputTooLarge).Detail, "1000 steps")
+}
