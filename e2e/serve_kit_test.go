@@ -137,6 +137,7 @@ func (s *team) send(key, route, body string) (int, gjson.Result) {
 	method, url, _ := strings.Cut(route, " ")
 	request, err := http.NewRequestWithContext(s.t.Context(), method, s.URL+strings.TrimPrefix(url, s.URL), strings.NewReader(body))
 	require.NoError(s.t, err)
+	request.Header.Set("Content-Type", "application/json")
 	if key != "" {
 		request.Header.Set("Authorization", "Bearer "+key)
 	}
