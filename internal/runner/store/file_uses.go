@@ -151,7 +151,7 @@ type RunFile struct {
 	IsOutput bool
 }
 
-const selectRunFiles = `SELECT ` + fileColumns + `, input_name, is_output FROM file_holds JOIN files ON id = file_id JOIN blobs USING (sha256)`
+const selectRunFiles = `SELECT ` + fileColumns + `, input_name, is_output FROM file_holds JOIN files ON id = file_id`
 
 func scanRunFile(row Row, at *Position) (file RunFile, err error) {
 	file.FileRecord, err = scanFileWith(row, at, &file.Input, &file.IsOutput)

@@ -119,8 +119,10 @@ type FileRecord struct {
 func (f FileRecord) Blob() spec.Blob { return spec.Blob{SHA256: f.SHA256, Size: f.Size} }
 
 const (
-	fileColumns = `created, id, uri, name, media_type, format, size, kind, origin, created_by, COALESCE(original_name, name), sha256`
-	selectFiles = `SELECT ` + fileColumns + ` FROM files JOIN blobs USING (sha256)`
+	// With a join for the size, SQLite would sort all the files of several formats to give a page of them.
+	fileColumns = `created, id, uri, name, media_type, format, (SELECT size FROM blobs WHERE blobs.sha256 = files.sha256),
+		kind, origin, created_by, COALESCE(original_name, name), sha256`
+	selectFiles = `SELECT ` + fileColumns + ` FROM files`
 )
 
 func scanFile(row Row, at *Position) (FileRecord, error) { return scanFileWith(row, at) }

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -114,6 +115,11 @@ func (tx Tx) ListRunsOf(query spec.RunQuery, creation Creation) (*spec.Page[spec
 		f.Add("method_id <> '' AND method_id = ?", query.MethodID) // one index has only such rows
 	}
 	addOneOf(&f, "status", query.Statuses)
+	// Any other status is rarer than a creator, whose index this expression keeps from being chosen.
+	if creation.By != "" && len(query.Statuses) > 0 && !slices.Contains(query.Statuses, spec.Completed) {
+		f.Add("created_by || '' = ?", creation.By)
+		creation.By = ""
+	}
 	f.addCreation(creation)
 	return ListPage(tx, `SELECT created, id, run FROM runs`, f, query.Paging, scanRun)
 }

@@ -7,6 +7,7 @@ ALTER TABLE method_versions ADD COLUMN published_by TEXT NOT NULL DEFAULT 'local
 -- On a server, a run's inputs as they were sent, as JSON.
 ALTER TABLE run_orders ADD COLUMN inputs TEXT;
 CREATE INDEX runs_by_creator ON runs (created_by, created, id) WHERE created_by <> '';
+CREATE INDEX runs_by_method_and_creator ON runs (method_id, created_by, created, id) WHERE method_id <> '' AND created_by <> '';
 CREATE INDEX runs_by_method_and_status ON runs (method_id, status, created, id) WHERE method_id <> '';
 
 -- The name that a file came with, once it has been renamed.
