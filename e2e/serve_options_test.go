@@ -33,7 +33,7 @@ anything = { type = "PipeLLM", description = "Any", inputs = { topic = "Text" },
 poet = { type = "PipeLLM", description = "In two steps", output = "Poet", prompt = "Name one", structuring_method = "preliminary_text" }
 twice = { type = "PipeSequence", description = "Twice", inputs = { topic = "Text" }, output = "Dynamic", steps = [{ pipe = "anything", result = "a" }, { pipe = "anything", result = "b" }] }
 each = { type = "PipeBatch", description = "Each", inputs = { topics = "Text[]" }, output = "Dynamic[]", branch_pipe_code = "anything", input_list_name = "topics", input_item_name = "topic" }
-book = { type = "PipeCompose", description = "Bind", inputs = { topic = "Text" }, output = "Book", construct = { by = { name = { from = "topic" } }, title = { template = "On $topic" }, year = 2000 } }
+book = { type = "PipeCompose", description = "Bind", inputs = { topic = "Text" }, output = "Book", construct = { by = { name = "Anon" }, title = { template = "On $topic" }, year = 2000 } }
 `
 
 func filesOf(source string) string {

@@ -30,15 +30,21 @@ type Filter struct {
 	Sorting
 	conditions []string
 	args       []any
+	// alternatives are conditions of which a row meets one. Each is looked up apart, so that each can use an index.
+	alternatives []string
 }
 
 // Add appends a condition in which each ? stands for one of args.
 func (f *Filter) Add(condition string, args ...any) {
+	f.conditions = append(f.conditions, f.bind(condition, args...))
+}
+
+func (f *Filter) bind(condition string, args ...any) string {
 	for _, arg := range args {
 		f.args = append(f.args, arg)
 		condition = strings.Replace(condition, "?", "$"+strconv.Itoa(len(f.args)), 1)
 	}
-	f.conditions = append(f.conditions, condition)
+	return condition
 }
 
 // addOneOf requires column to be one of values, if there are any.
@@ -124,8 +130,14 @@ func ListPage[T any](tx Tx, query string, f Filter, paging spec.Paging, scan fun
 	if paging.Cursor != "" {
 		f.Add(following, bound...)
 	}
-	if len(f.conditions) > 0 {
-		query += " WHERE " + strings.Join(f.conditions, " AND ")
+	tail := fmt.Sprintf(" ORDER BY %s LIMIT %d", order, limit+1)
+	query += " WHERE " + strings.Join(append(f.conditions, "TRUE"), " AND ")
+	if len(f.alternatives) > 0 {
+		var pages []string
+		for _, condition := range f.alternatives {
+			pages = append(pages, "SELECT * FROM ("+query+" AND "+condition+tail+") AS page")
+		}
+		query = strings.Join(pages, " UNION ALL ")
 	}
 	var positions []Position
 	items, err := Collect(tx, func(row Row) (T, error) {
@@ -133,6 +145,6 @@ func ListPage[T any](tx Tx, query string, f Filter, paging spec.Paging, scan fun
 		item, err := scan(row, &at)
 		positions = append(positions, at)
 		return item, err
-	}, fmt.Sprintf("%s ORDER BY %s LIMIT %d", query, order, limit+1), f.args...)
+	}, query+tail, f.args...)
 	return pageOf(items, limit, func(i int) Position { return positions[i] }), err
 }

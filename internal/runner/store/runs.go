@@ -114,7 +114,13 @@ func (tx Tx) ListRunsOf(query spec.RunQuery, creation Creation) (*spec.Page[spec
 	if query.MethodID != "" {
 		f.Add("method_id <> '' AND method_id = ?", query.MethodID) // one index has only such rows
 	}
-	addOneOf(&f, "status", query.Statuses)
+	if statuses := slices.Compact(slices.Sorted(slices.Values(query.Statuses))); len(statuses) == 1 {
+		f.Add("status = ?", string(statuses[0]))
+	} else {
+		for _, status := range statuses {
+			f.alternatives = append(f.alternatives, f.bind("status = ?", string(status)))
+		}
+	}
 	// Any other status is rarer than a creator, whose index this expression keeps from being chosen.
 	if creation.By != "" && len(query.Statuses) > 0 && !slices.Contains(query.Statuses, spec.Completed) {
 		f.Add("created_by || '' = ?", creation.By)

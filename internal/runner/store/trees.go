@@ -1,6 +1,7 @@
 package store
 
 import (
+	"database/sql"
 	"slices"
 	"strings"
 
@@ -59,17 +60,24 @@ func (tx Tx) TreeFiles(digest string) ([]spec.MethodFile, error) {
 
 // Tree returns the tree with the given digest, or [ErrNotFound].
 func (tx Tx) Tree(digest string) (*spec.Tree, error) {
-	listed, err := tx.TreeFiles(digest)
-	if err != nil {
+	if err := tx.QueryRow(`SELECT digest FROM trees WHERE digest = $1`, digest).Scan(&digest); err != nil {
+		return nil, notFound(err)
+	}
+	var files []spec.File
+	if _, err := Collect(tx, func(row Row) (none struct{}, err error) {
+		var path string
+		var size int64
+		var chunk sql.RawBytes
+		if err = row.Scan(&path, &size, &chunk); len(files) == 0 || files[len(files)-1].Path != path {
+			files = append(files, spec.File{Path: path, Data: make([]byte, 0, size)})
+		}
+		files[len(files)-1].Data = append(files[len(files)-1].Data, chunk...)
+		return none, err
+	}, `SELECT path, size, data FROM tree_files JOIN blobs USING (sha256) LEFT JOIN blob_chunks USING (sha256) WHERE digest = $1 ORDER BY path, seq`, digest); err != nil {
 		return nil, err
 	}
-	files := make([]spec.File, len(listed))
-	for i, file := range listed {
-		data, err := tx.Blob(file.SHA256)
-		if err != nil {
-			return nil, err
-		}
-		files[i] = spec.File{Path: file.Path, Data: data, SHA256: file.SHA256}
+	for i, file := range files {
+		files[i].SHA256 = hash(file.Data) // the digest then covers the bytes
 	}
 	tree := spec.NewTree(files...)
 	if tree.Digest() != digest {
