@@ -3,9 +3,11 @@ package httpapi
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/pipelain/pipelain-mcp/internal/runner/catalog"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
@@ -77,10 +79,23 @@ func (c *call) renameMethod() (any, error) {
 	return c.saved(c.Backend.RenameMethod(c.ctx, c.pathID(), body.Name))
 }
 
-// deleteMethod answers as for a deletion that has begun, though this one has ended.
+// deleteMethod waits a while for the deletion, which goes on whether or not the client does.
 func (c *call) deleteMethod() (any, error) {
-	return reply{http.StatusAccepted, map[string]string{"method_id": c.pathID(), "deletion_state": "in_progress", "deletion_job_id": c.id}},
-		c.Backend.DeleteMethod(c.ctx, c.pathID())
+	ended, methodID := make(chan error, 1), c.pathID()
+	go func() {
+		err := c.Backend.DeleteMethod(c.stopping, methodID)
+		if err != nil && !errors.Is(err, spec.CatalogNotFound) {
+			c.Logger.Error("a deletion was cut short", "request_id", c.id, "error", err)
+		}
+		ended <- err
+	}()
+	accepted := reply{http.StatusAccepted, map[string]string{"method_id": methodID, "deletion_state": "in_progress", "deletion_job_id": c.id}}
+	select {
+	case err := <-ended:
+		return accepted, err
+	case <-time.After(longestWait):
+		return accepted, nil
+	}
 }
 
 // A givenTree tells files: null, which empties a draft, from a request that forgot them.

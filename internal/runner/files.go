@@ -103,10 +103,8 @@ func orFileNotFound(uri string, err error) error {
 // holdInputs keeps for a run the stored files that its inputs name.
 func holdInputs(tx store.Tx, runID string, inputs json.RawMessage) error {
 	for name, value := range gjson.ParseBytes(inputs).ForEach {
-		for _, uri := range store.URIsIn(json.RawMessage(value.Raw)) {
-			if err := tx.HoldInput(runID, uri, name.String()); err != nil {
-				return err
-			}
+		if err := tx.HoldInputs(runID, name.String(), store.URIsIn(json.RawMessage(value.Raw))); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -249,10 +249,15 @@ func (d *draft) save(tx store.Tx) error {
 	}); err != nil {
 		return err
 	}
+	var inline []string
 	for _, file := range d.files {
-		if err := cmp.Or(keepFile(tx, &d.run, file), tx.HoldInput(d.run.ID, file.URI, "")); err != nil {
+		if err := keepFile(tx, &d.run, file); err != nil {
 			return err
 		}
+		inline = append(inline, file.URI)
+	}
+	if err := tx.HoldInputs(d.run.ID, "", inline); err != nil {
+		return err
 	}
 	if err := holdInputs(tx, d.run.ID, d.request.Inputs); err != nil {
 		return err

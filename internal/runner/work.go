@@ -80,10 +80,8 @@ func (r *Runner) Work(ctx context.Context, stdin io.Reader, stdout io.Writer) er
 // completion is the last write of a run that has saved its results.
 func completion(results *spec.Results) func(store.Tx) error {
 	return func(tx store.Tx) error {
-		for _, uri := range store.URIsIn(results.MainStuff) {
-			if err := tx.HoldOutput(results.RunID, uri); err != nil {
-				return err
-			}
+		if err := tx.HoldOutputs(results.RunID, store.URIsIn(results.MainStuff)); err != nil {
+			return err
 		}
 		_, err := tx.EndRun(results.RunID, spec.Completed, nil)
 		return err

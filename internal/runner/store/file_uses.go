@@ -3,6 +3,8 @@ package store
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,49 +41,62 @@ func (tx Tx) HoldFile(runID, uri string) error {
 	return err
 }
 
-// HoldInput keeps the file at uri, if there is one, as a run's input of that name. One that came
-// inline has no name, and on a server is listed as an upload.
-func (tx Tx) HoldInput(runID, uri, name string) error {
+// HoldInputs keeps the files at uris, those that there are, as a run's input of that name. Files that
+// came inline have no name, and on a server are listed as uploads.
+func (tx Tx) HoldInputs(runID, name string, uris []string) error {
 	if name == "" && tx.IsShared {
-		if err := tx.unhide(uri, spec.FileUploaded); err != nil {
+		if err := tx.unhide(uris, spec.FileUploaded); err != nil {
 			return err
 		}
 	}
-	return tx.holdAs(runID, uri, "input_name", "CAST($3 AS TEXT)", name)
+	return tx.holdAs(runID, uris, "input_name", "TEXT", name)
 }
 
-// HoldOutput keeps the file at uri, if there is one, as part of a run's main output, and has it listed.
-func (tx Tx) HoldOutput(runID, uri string) error {
-	if err := tx.unhide(uri, spec.FileGenerated); err != nil {
+// HoldOutputs keeps the files at uris, those that there are, as a run's main output, and has them listed.
+func (tx Tx) HoldOutputs(runID string, uris []string) error {
+	if err := tx.unhide(uris, spec.FileGenerated); err != nil {
 		return err
 	}
-	return tx.holdAs(runID, uri, "is_output", "CAST($3 AS BOOLEAN)", true)
+	return tx.holdAs(runID, uris, "is_output", "BOOLEAN", true)
 }
 
-func (tx Tx) unhide(uri string, kind spec.FileKind) error {
-	_, err := tx.Exec(`UPDATE files SET kind = $1 WHERE uri = $2 AND kind = $3`, string(kind), uri, string(Intermediate))
-	return err
+// execOnFiles runs a statement for many files at a time. Its %s is a condition that selects them, and each ? one of args.
+func (tx Tx) execOnFiles(uris []string, statement string, args ...any) error {
+	const filesAtOnce = 200
+	for some := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(uris))), filesAtOnce) {
+		var f Filter
+		bound := f.bind(statement, args...)
+		addOneOf(&f, "uri", some)
+		if _, err := tx.Exec(fmt.Sprintf(bound, f.conditions[0]), f.args...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (tx Tx) holdAs(runID, uri, column, placeholder string, value any) error {
-	if _, err := tx.Exec(`
-		INSERT INTO file_holds (run_id, file_id, `+column+`) SELECT $1, id, `+placeholder+` FROM files WHERE uri = $2
-		ON CONFLICT (run_id, file_id) DO UPDATE SET `+column+` = excluded.`+column, runID, uri, value); err != nil {
+func (tx Tx) unhide(uris []string, kind spec.FileKind) error {
+	return tx.execOnFiles(uris, `UPDATE files SET kind = ? WHERE kind = 'intermediate' AND %s`, string(kind))
+}
+
+func (tx Tx) holdAs(runID string, uris []string, column, columnType string, value any) error {
+	if len(uris) == 0 {
+		return nil
+	}
+	if err := tx.execOnFiles(uris, `
+		INSERT INTO file_holds (run_id, file_id, `+column+`) SELECT ?, id, CAST(? AS `+columnType+`) FROM files WHERE %s
+		ON CONFLICT (run_id, file_id) DO UPDATE SET `+column+` = excluded.`+column, runID, value); err != nil {
 		return err
 	}
 	methodID, err := Column[string](tx.QueryRow(`SELECT method_id FROM runs WHERE id = $1`, runID))
-	if err != nil {
+	if err != nil || methodID == "" {
 		return err
 	}
-	return tx.listFor(methodID, uri)
+	return tx.listFor(methodID, uris...)
 }
 
-// listFor adds the file at uri to those of a method, if there is one.
-func (tx Tx) listFor(methodID, uri string) (err error) {
-	if methodID != "" {
-		_, err = tx.Exec(`INSERT INTO method_files SELECT id, $1, created FROM files WHERE uri = $2 ON CONFLICT DO NOTHING`, methodID, uri)
-	}
-	return err
+// listFor adds the files at uris to those of a method.
+func (tx Tx) listFor(methodID string, uris ...string) error {
+	return tx.execOnFiles(uris, `INSERT INTO method_files SELECT id, ?, created FROM files WHERE %s ON CONFLICT DO NOTHING`, methodID)
 }
 
 // PinFiles keeps the stored files that inputs name, in place of those that holder kept, for as
@@ -90,15 +105,11 @@ func (tx Tx) PinFiles(methodID, holder string, inputs json.RawMessage) error {
 	if _, err := tx.Exec(`DELETE FROM file_pins WHERE holder = $1`, holder); err != nil {
 		return err
 	}
-	for _, uri := range URIsIn(inputs) {
-		if _, err := tx.Exec(`INSERT INTO file_pins SELECT $1, $2, id FROM files WHERE uri = $3 ON CONFLICT DO NOTHING`, holder, methodID, uri); err != nil {
-			return err
-		}
-		if err := tx.listFor(methodID, uri); err != nil {
-			return err
-		}
+	uris := URIsIn(inputs)
+	if err := tx.execOnFiles(uris, `INSERT INTO file_pins SELECT ?, ?, id FROM files WHERE %s`, holder, methodID); err != nil {
+		return err
 	}
-	return nil
+	return tx.listFor(methodID, uris...)
 }
 
 // FileMethods lists the methods among whose files a file is listed.

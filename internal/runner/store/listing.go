@@ -139,6 +139,12 @@ func ListPage[T any](tx Tx, query string, f Filter, paging spec.Paging, scan fun
 		}
 		query = strings.Join(pages, " UNION ALL ")
 	}
+	// The plan that PostgreSQL keeps for a statement would pass over the index for a rare value.
+	if tx.onPostgres && len(f.args) > 0 {
+		if _, err := tx.Exec(`SET LOCAL plan_cache_mode = force_custom_plan`); err != nil {
+			return nil, err
+		}
+	}
 	var positions []Position
 	items, err := Collect(tx, func(row Row) (T, error) {
 		var at Position

@@ -58,7 +58,8 @@ func (s *Store) Close() error {
 type Tx struct {
 	*sql.Tx
 	// IsShared is that of the store, for the wording of problems.
-	IsShared bool
+	IsShared   bool
+	onPostgres bool
 }
 
 // Read runs do on a consistent view of the store. Like [Store.Write], it
@@ -121,7 +122,7 @@ func (s *Store) within(ctx context.Context, db beginner, options *sql.TxOptions,
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	if err := do(Tx{Tx: tx, IsShared: s.IsShared()}); err != nil {
+	if err := do(Tx{Tx: tx, IsShared: s.IsShared(), onPostgres: s.OnPostgres()}); err != nil {
 		return err
 	}
 	return tx.Commit()
