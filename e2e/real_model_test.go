@@ -40,7 +40,7 @@ func TestPeerARealModelExtractsFromOneTextAndFromABatch(t *testing.T) {
 
 	sorted := session.OK("mthds_run", `{"method_dir":"triage","inputs_path":"triage/inputs.toml","wait_seconds":240}`)
 	require.Equal(t, "COMPLETED", sorted.Get("run_status").Str, sorted.Text)
-	// A model this small reads well but sorts badly, so the topics are left unjudged.
+	assert.JSONEq(t, `["billing","delivery","login"]`, sorted.Get("main_stuff.items.#.topic").Raw, sorted.Text)
 	assert.JSONEq(t, `[4411,2087,9350]`, sorted.Get("main_stuff.items.#.order").Raw, sorted.Text)
 	assert.JSONEq(t, `["kettle","bicycle","lamp"]`, strings.ToLower(sorted.Get("main_stuff.items.#.product").Raw), sorted.Text)
 }

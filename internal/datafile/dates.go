@@ -65,6 +65,12 @@ func dateReader(withTime bool, columnOrder dayOrder) cellReader {
 	}
 }
 
+// Day returns a date that can be read in only one way, such as "14 March 2026", as 2026-03-14, and "" for any other text.
+func Day(text string) string {
+	day, _ := readDay(text, dayOrderOf(strings.TrimSpace(text)))
+	return day
+}
+
 func readDay(text string, order dayOrder) (string, error) {
 	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("-/., ", r) }), "/")
 	if parts := yearLast().FindStringSubmatch(text); parts != nil && order == "" {

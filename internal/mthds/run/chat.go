@@ -50,7 +50,12 @@ func (c *call) askFor(q chat, output ir.Spec) (*value.Content, error) {
 	if output.Concept.Is(ir.Dynamic) {
 		output.Concept = ir.Native(ir.Text)
 	}
-	q.prompt = strings.TrimLeft(strings.TrimRight(q.prompt, "\n")+"\n\n---\n", "\n") + value.ReplyGuide(output)
+	// After the prompt, a small model takes the guide for part of the material: it copies its words, and picks the first choice.
+	if guide := value.ReplyGuide(output); isBlank(q.prompt) {
+		q.prompt = guide // providers want a user's message
+	} else {
+		q.system = strings.TrimLeft(strings.TrimRight(q.system, "\n")+"\n\n", "\n") + guide
+	}
 	if c.host.DryRun() {
 		c.rehearse(q.system, q.prompt)
 		return value.Sample(output), nil

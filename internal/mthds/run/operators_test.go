@@ -36,8 +36,8 @@ func TestAFixedCountIsAskedForAndEnforced(t *testing.T) {
 
 	assertOutput(t, `{"items":[{"sku":"a","price":2.0},{"sku":"b","price":null}]}`, result)
 	require.Len(t, h.requests, 2)
-	assert.Contains(t, h.prompts()[0], "Give 2 lines")
-	assert.Contains(t, h.prompts()[0], "- price (number, or null): The unit price")
+	assert.Equal(t, "Give 2 lines", h.prompts()[0])
+	assert.Contains(t, h.requests[0].System, "- price (number, or null): The unit price")
 	assert.EqualValues(t, 2, gjson.GetBytes(h.requests[0].Schema.JSON, "properties.items.minItems").Int())
 	assert.Contains(t, h.requests[1].Messages[2].Text(), "exactly 2 items, not 1")
 	assert.Equal(t, deck.Ref{Category: spec.CategoryLLM, Name: "$retrieval"}, h.routes[0])

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/datafile"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/syntax"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/template"
@@ -42,6 +43,8 @@ type fitter struct {
 	shorthand bool
 	// typed refuses an unknown key that looks like a slip for a field left out. Other unknown keys are dropped.
 	typed bool
+	// copied takes a date as a document prints it, if it can be read in only one way.
+	copied bool
 
 	misfits []misfit
 }
@@ -192,6 +195,11 @@ func (f *fitter) value(typ ir.Type, v template.Value, at *place) template.Value 
 	}
 	if scalar, ok := toScalar(typ, v); ok {
 		return scalar
+	}
+	if text, isText := v.(template.String); isText && f.copied && typ.Kind == spec.ShapeDate {
+		if day, ok := parseDate(datafile.Day(string(text))); ok {
+			return day
+		}
 	}
 	return f.refuse(at, wantedScalar(typ), v)
 }

@@ -166,3 +166,37 @@ func TestAModelIsNotAskedForProbabilities(t *testing.T) {
 		assert.NotContains(t, asked, "probabilities")
 	}
 }
+
+func TestAReplyMayCopyADateThatReadsOneWay(t *testing.T) {
+	date := ir.One(ir.Native(ir.Date))
+	for _, written := range []string{"2026-03-14", "14 March 2026", "Mar 14, 2026", "14/03/2026", "3/14/2026", "14.03.2026"} {
+		read, err := value.Read(date, json.RawMessage(`{"date":"`+written+`"}`))
+		require.NoError(t, err, written)
+		assert.Equal(t, "2026-03-14", read.String(), written)
+	}
+	for _, written := range []string{"03/04/2026", "14 March", "14/03/26", "30 February 2026", ""} {
+		_, err := value.Read(date, json.RawMessage(`{"date":"`+written+`"}`))
+		assert.ErrorContains(t, err, "2026-01-31", written)
+	}
+}
+
+func TestTheGuideGivesEveryFieldsChoicesFirst(t *testing.T) {
+	state := func(choices ...string) *ir.Field {
+		return &ir.Field{Name: "state", Description: "Where it stands", Required: true, Type: ir.Type{Kind: spec.ShapeChoice, Choices: choices}}
+	}
+	line := &ir.Concept{Code: "Line", Description: "A line", Fields: []*ir.Field{state("packed", "out")}}
+	order := &ir.Concept{Code: "Order", Description: "An order", Fields: []*ir.Field{
+		state("open", "paid"), {Name: "line", Description: "Its line", Required: true, Type: ir.Type{Kind: spec.ShapeConcept, Concept: line}},
+	}}
+	assert.Equal(t, `"open", "paid" are the choices for state.
+"packed", "out" are the choices for state in a Line.
+
+Answer with one JSON object, a Order.
+
+Order: An order
+- state (a choice): Where it stands
+- line (Line): Its line
+
+Line: A line
+- state (a choice): Where it stands`, value.ReplyGuide(ir.One(order)))
+}

@@ -17,8 +17,11 @@ func ReplySchema(of ir.Spec) json.RawMessage { return (&schemaWriter{forModel: t
 
 // ReplyGuide describes [ReplySchema] for a prompt, since many servers hold a model
 // to a schema without showing it the descriptions.
+//
+// Choices stand first, and before their field's name: a small model that has
+// read a name and then a value in quotes answers with that value.
 func ReplyGuide(of ir.Spec) string {
-	var text strings.Builder
+	var choices, text strings.Builder
 	switch code := of.Concept.Code; {
 	case of.Count > 0:
 		fmt.Fprintf(&text, "Answer with one JSON object whose key %q holds a list of exactly %d %s objects.\n", listField, of.Count, code)
@@ -36,6 +39,11 @@ func ReplyGuide(of ir.Spec) string {
 			if isMeasure(concept, field) {
 				continue
 			}
+			if listed := choicesOf(field.Type); listed != "" && concept == of.Concept {
+				fmt.Fprintf(&choices, "%s are the choices for %s.\n", listed, field.Name)
+			} else if listed != "" {
+				fmt.Fprintf(&choices, "%s are the choices for %s in a %s.\n", listed, field.Name, concept.Code)
+			}
 			typ := typeWords(field.Type, &concepts)
 			if field.MayBeEmpty() {
 				typ, nullable = typ+", or null", true
@@ -48,7 +56,15 @@ func ReplyGuide(of ir.Spec) string {
 	if nullable {
 		text.WriteString("\nWhere a field may be null and you have no grounds for a value, give null instead of making one up.\n")
 	}
-	return strings.TrimSuffix(text.String(), "\n")
+	return strings.Trim(choices.String()+"\n"+text.String(), "\n")
+}
+
+// choicesOf lists, in quotes, what a value of the type or each item of one may be.
+func choicesOf(typ ir.Type) string {
+	for typ.Item != nil {
+		typ = *typ.Item
+	}
+	return quoted(typ.Choices)
 }
 
 // typeWords names a type, and adds each concept in it to those that need describing.
@@ -57,7 +73,7 @@ func typeWords(typ ir.Type, concepts *[]*ir.Concept) string {
 	case spec.ShapeText:
 		return "string"
 	case spec.ShapeChoice:
-		return wantedScalar(typ)
+		return "a choice"
 	case spec.ShapeDate:
 		return "date, YYYY-MM-DD"
 	case spec.ShapeDatetime:
@@ -84,7 +100,7 @@ func Read(of ir.Spec, data json.RawMessage) (*Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := fitter{shorthand: true}
+	f := fitter{shorthand: true, copied: true}
 	var content *Content
 	if of.IsList() {
 		content = f.list(of, v)

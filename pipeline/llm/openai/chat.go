@@ -49,7 +49,7 @@ func (m *model) chatParams(request llm.Request, made wire.Concessions) (sdk.Chat
 		// Other servers hold the whole reply to the format, and so leave no room for a tool call.
 		system = wire.SystemWithSchema(request)
 	case !made.Has(wire.NoSchema):
-		schema, enforced := fit(request.Schema)
+		schema, enforced := m.fit(request.Schema)
 		params.ResponseFormat.OfJSONSchema = &shared.ResponseFormatJSONSchemaParam{JSONSchema: shared.ResponseFormatJSONSchemaJSONSchemaParam{
 			Name: wire.Name(request.Schema.Name), Schema: schema, Strict: param.NewOpt(enforced),
 		}}

@@ -145,8 +145,13 @@ func (m *model) settings(request llm.Request, made wire.Concessions) llm.Setting
 }
 
 // fit returns the schema to send, and whether strict mode can enforce it.
-func fit(schema *llm.Schema) (any, bool) {
-	if fitted, ok := strict.Fit(schema.JSON); ok {
+func (m *model) fit(schema *llm.Schema) (any, bool) {
+	dialect := strict
+	if !m.traits.official {
+		// A small model that sets out to copy "23 January 2026" is forced by the grammar into a valid, wrong "2311-01-20".
+		dialect.Formats = slices.DeleteFunc(slices.Clone(strict.Formats), func(format string) bool { return format == "date" })
+	}
+	if fitted, ok := dialect.Fit(schema.JSON); ok {
 		return fitted, true
 	}
 	return schema.JSON, false

@@ -156,3 +156,16 @@ func BenchmarkCall(b *testing.B) {
 		})
 	}
 }
+
+func TestAnotherServersGrammarIsNotAskedToForceADate(t *testing.T) {
+	var sent gjson.Result
+	request := hello()
+	request.Schema = &llm.Schema{Name: "Due", JSON: []byte(`{"type":"object","properties":{"day":{"type":"string","format":"date"}},"required":["day"]}`)}
+	_, err := serving(t, func(request gjson.Result) (int, string) {
+		sent = request.Get("response_format.json_schema.schema.properties.day")
+		return http.StatusOK, fine
+	}).Generate(t.Context(), request)
+	require.NoError(t, err)
+	assert.False(t, sent.Get("format").Exists())
+	assert.Contains(t, sent.Get("description").Str, "date")
+}

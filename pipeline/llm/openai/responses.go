@@ -77,7 +77,7 @@ func (m *model) responseParams(request llm.Request, made wire.Concessions) (resp
 	case made.Has(wire.NoSchema):
 		params.Instructions = param.NewOpt(wire.SystemWithSchema(request))
 	default:
-		schema, enforced := fit(request.Schema)
+		schema, enforced := m.fit(request.Schema)
 		format := &responses.ResponseFormatTextJSONSchemaConfigParam{Name: wire.Name(request.Schema.Name), Strict: param.NewOpt(enforced)}
 		format.SetExtraFields(map[string]any{"schema": schema})
 		params.Text.Format.OfJSONSchema = format
