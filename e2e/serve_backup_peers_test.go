@@ -13,20 +13,23 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pipelain/pipelain-mcp/internal/testkit"
+	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-// The commands are those of the manual. The backup goes to another machine, which has another home folder.
-func TestPeerABackupOfServeIsRestored(t *testing.T) {
+// follow runs, in a folder, the commands that the manual has under a heading.
+func follow(t *testing.T, operator *testkit.User, folder, heading string) {
+	testkit.Apt(t, "sqlite3", "sqlite3")
 	manual, err := os.ReadFile(testkit.Root(t, "docs", "serve.md"))
 	require.NoError(t, err)
-	follow := func(t *testing.T, operator *testkit.User, folder, heading string) {
-		commands := regexp.MustCompile("(?m)^# " + heading + "\n((?:.*[^`\n]\n)+)").FindSubmatch(manual)
-		require.NotNil(t, commands, heading)
-		cmd := exec.Command("sh", "-ec", string(commands[1]))
-		cmd.Dir, cmd.Env = folder, operator.Env
-		testkit.Run(t, cmd)
-	}
-	testkit.Apt(t, "sqlite3", "sqlite3")
+	commands := regexp.MustCompile("(?m)^# " + heading + "\n((?:.*[^`\n]\n)+)").FindSubmatch(manual)
+	require.NotNil(t, commands, heading)
+	cmd := exec.Command("sh", "-ec", string(commands[1]))
+	cmd.Dir, cmd.Env = folder, operator.Env
+	testkit.Run(t, cmd)
+}
+
+// The backup goes to another machine, which has another home folder.
+func TestPeerABackupOfServeIsRestored(t *testing.T) {
 	postgres := testkit.StartPostgres(t)
 	for database, variables := range map[string]func() []string{
 		"SQLite":     func() []string { return nil },
@@ -88,4 +91,20 @@ func TestPeerABackupOfServeIsRestored(t *testing.T) {
 			assert.Contains(t, s.ok("POST /v1/execute", `{"method_id":%q,"inputs":{"baton":"new"}}`, id).Raw, "3 2 1 new")
 		})
 	}
+}
+
+func TestPeerAFolderPipelineThatIsRestoredWithoutItsFilesFails(t *testing.T) {
+	model, folder := newGate(t, ""), t.TempDir()
+	s := newTeam(t, testkit.NewUser(t).UseModel(model.URL))
+	runID := s.begin(spec.StartRequest{Method: spec.Method{Tree: spec.NewTree(
+		spec.NewFile("pipeline.yaml", []byte("name: one\nsteps:\n  - id: a\n    terminal: true\n")), spec.NewFile("a/SKILL.md", []byte("Say hello.")),
+	)}})
+	nextOf(t, model.held)
+	follow(t, s.operator, folder, "SQLite: back up, while running")
+	s.Kill()
+
+	s.operator = testkit.NewUser(t).UseModel(model.URL)
+	follow(t, s.operator, folder, "SQLite: restore, with all stopped")
+	s.restart("--lease", "1s")
+	require.ErrorIs(t, s.finish(runID).Error, spec.RunLost)
 }

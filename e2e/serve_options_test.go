@@ -30,10 +30,15 @@ Book = { description = "A book", structure = { by = { type = "concept", concept_
 poem = { type = "PipeLLM", description = "One", inputs = { topic = "Text" }, output = "Poem", prompt = "On $topic" }
 poems = { type = "PipeLLM", description = "Many", inputs = { topic = "Text" }, output = "Poem[]", prompt = "On $topic" }
 anything = { type = "PipeLLM", description = "Any", inputs = { topic = "Text" }, output = "Dynamic", prompt = "On $topic" }
-poet = { type = "PipeLLM", description = "In two steps", output = "Poet", prompt = "Name one", structuring_method = "preliminary_text" }
 twice = { type = "PipeSequence", description = "Twice", inputs = { topic = "Text" }, output = "Dynamic", steps = [{ pipe = "anything", result = "a" }, { pipe = "anything", result = "b" }] }
 each = { type = "PipeBatch", description = "Each", inputs = { topics = "Text[]" }, output = "Dynamic[]", branch_pipe_code = "anything", input_list_name = "topics", input_item_name = "topic" }
-book = { type = "PipeCompose", description = "Bind", inputs = { topic = "Text" }, output = "Book", construct = { by = { name = "Anon" }, title = { template = "On $topic" }, year = 2000 } }
+book = { type = "PipeCompose", description = "Bind", inputs = { topic = "Text" }, output = "Book", construct = { by = { name = { from = "topic" } }, title = { template = "On $topic" }, year = 2000 } }
+`
+
+// twoSteps is apart since the reference fails on a bundle that has both it and a construct.
+const twoSteps = `domain = "steps"
+concept.Poet = { description = "A poet", structure = { name = "Their name" } }
+pipe.poet = { type = "PipeLLM", description = "In two steps", output = "Poet", prompt = "Name one", structuring_method = "preliminary_text" }
 `
 
 func filesOf(source string) string {
@@ -87,12 +92,12 @@ func TestServeResolvesAMethodToItsCrate(t *testing.T) {
 		`concepts.shapes\.Book.structure.@keys`:                 `["by","title","year"]`,
 		`concepts.native\.Text.structure.@keys`:                 `["text"]`,
 		`pipes.shapes\.each.[inputs,output,branch_pipe_code]`:   `[{"topics":"native.Text[]"},"native.Dynamic[]","shapes.anything"]`,
-		`pipes.shapes\.poet.steps.#.pipe`:                       `["shapes.poet__draft_text","shapes.poet__structure"]`,
 		`pipes.shapes\.book.construct_blueprint.fields.year`:    `{"method":"fixed","fixed_value":2000}`,
 		`[domains.shapes.system_prompt,source_map.shapes\.Ode]`: `["Be brief","main.mthds"]`,
 	} {
 		assert.JSONEq(t, want, crate.Get(path).Raw, path)
 	}
+	assert.JSONEq(t, `["steps.poet__draft_text","steps.poet__structure"]`, resolve(twoSteps).Get(`pipes.steps\.poet.steps.#.pipe`).Raw)
 	reworded := "# A comment\n" + strings.ReplaceAll(outputShapes, `type = "PipeLLM", description = "One"`, `description = "One", type = "PipeLLM"`)
 	assert.Equal(t, crate.Get("fingerprint").Str, resolve(reworded).Get("fingerprint").Str)
 	assert.NotEqual(t, crate.Get("fingerprint").Str, resolve(strings.Replace(outputShapes, "On $topic", "Of $topic", 1)).Get("fingerprint").Str)

@@ -47,7 +47,7 @@ func TestPeerServeAnswersAsTheReferenceDoes(t *testing.T) {
 	}
 
 	t.Run("the crates of the conformance cases", func(t *testing.T) {
-		methods := map[string]map[string]string{"shapes": {"main.mthds": outputShapes}}
+		methods := map[string]map[string]string{"shapes": {"main.mthds": outputShapes}, "two steps": {"main.mthds": twoSteps}}
 		paths, _ := filepath.Glob(filepath.Join(testkit.ReferenceCorpus(t), "*", "*.mthds"))
 		for _, path := range paths {
 			text, err := os.ReadFile(path)
@@ -66,6 +66,8 @@ func TestPeerServeAnswersAsTheReferenceDoes(t *testing.T) {
 			if want, got := both("POST /v1/resolve", map[string]any{"files": files}); want.Get("is_valid").Bool() {
 				assert.JSONEq(t, withoutWording(want.Get("crate")), withoutWording(got.Get("crate")), name)
 				compared++
+			} else {
+				t.Logf("the reference does not resolve %s: %s", name, want.Get("[code,message]"))
 			}
 		}
 		t.Log(compared, "crates")

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
+
+	"github.com/pipelain/pipelain-mcp/spec"
 )
 
 const (
@@ -83,6 +85,15 @@ func (w *worker) unpin(ctx context.Context) error {
 	pinned, err := w.find(dbos.WithFilterName(rootWorkflow), dbos.WithFilterQueueName(disks...), dbos.WithFilterStatus(dbos.WorkflowStatusEnqueued))
 	if err != nil {
 		return err
+	}
+	for _, root := range pinned {
+		// SQLite has one worker, so another disk is that of the home in which this store was backed up.
+		if !w.store.OnPostgres() && root.QueueName != w.disk.queue() {
+			cause := spec.Problemf(spec.RunLost, "The run's working files were not restored with the server's database.").Next("Start the run again.")
+			if err := w.runs.Fail(ctx, root.ID, cause); err != nil {
+				return err
+			}
+		}
 	}
 	ended, err := w.endedAmong(ctx, idsOf(pinned))
 	if err != nil || len(ended) == 0 {
