@@ -105,13 +105,14 @@ func TestPruneWorksOnAFullDiskWhateverHoldsTheRoom(t *testing.T) {
 	for n := range 40 {
 		testkit.WriteFiles(t, homeOf(user), map[string]string{fmt.Sprintf("runs/%s%d/run.db", id, n+1): "data"})
 	}
-	for round := range 2 {
-		fill(0)
-		assert.Contains(t, succeeds(t, user, "runs", "--prune", "--older-than", "0"), []string{"Removed 41 runs and 1 file", "Removed 1 run"}[round])
+	for _, removed := range []string{"Removed 41 runs and 1 file", "Removed 1 run"} {
+		undo := fill(0)
+		assert.Contains(t, succeeds(t, user, "runs", "--prune", "--older-than", "0"), removed)
 		assert.NoDirExists(t, filepath.Join(homeOf(user), "runs", id))
 		assert.Empty(t, session.OK("mthds_list_runs", `{}`).Get("runs").Array())
+		assert.Less(t, sizeOfFolder(t, homeOf(user)), int64(3<<20), "the file's room is given back")
+		undo()
 		id = finishedRun(t, user)
-		require.NoError(t, os.Rename(filepath.Join(user.Home, ".filler"), filepath.Join(user.Home, ".filler"+id)))
 	}
 	require.NoError(t, os.Remove(filepath.Join(homeOf(user), "reserve")))
 	require.NoError(t, session.Close())

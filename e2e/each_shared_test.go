@@ -51,7 +51,7 @@ func TestEachStoresASharedInputOnce(t *testing.T) {
 	const call = `{"method_dir":"judge","each":{"claim":%q},"inputs":{"policy":%s},"wait_seconds":200}`
 	run := session.OK("mthds_run", call, "rows.csv", `{"from_file":"policy.txt"}`)
 	assert.Equal(t, `[250,"n0 under 300000"]`, run.Get("[succeeded,main_stuff.items.0.output.text]").Raw, run.Text)
-	assert.Less(t, sizeOfFolder(t, homeOf(user)), int64(30*size))
+	assert.Less(t, sizeOfFolder(t, homeOf(user)), int64(40*size))
 
 	small := session.OK("mthds_run", call, "two.csv", `"short"`)
 	succeed(t, user, "test", "judge", "--accept", small.Get("run_id").Str)

@@ -129,7 +129,7 @@ func TestEveryKeptStoreOpensWholeAndItsRunsFinish(t *testing.T) {
 
 func TestAStoreFromANewerReleaseIsLeftByteForByte(t *testing.T) {
 	user := newAuthor(t)
-	kept := unpackStore(t, user, storeArchive(4))
+	kept := unpackStore(t, user, storeArchive(5))
 	execSQL(t, filepath.Join(homeOf(user), "index.db"), `PRAGMA user_version = 999`)
 	const home = "../home/.pipelain"
 	before := visibleFiles(t, user, home)

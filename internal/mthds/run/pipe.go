@@ -18,7 +18,7 @@ import (
 const maxDepth = 20
 
 // maxSteps ends a run whose pipes multiply each other's work without calling a model, which no cap would.
-var maxSteps int64 = 2_000_000
+var maxSteps int64 = 1_000_000
 
 // A strand runs pipes one after another, in one memory.
 type strand struct {

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 )
 
-// reserveBytes is ample for removing a few runs from the index, which takes room before it gives any.
-const reserveBytes = 1 << 20
+// reserveBytes is for removing a few runs from the index and folding its log in, which take room before they give any.
+const reserveBytes = 2 << 20
 
 func (s *Store) reservePath() string { return filepath.Join(s.home, "reserve") }
 
