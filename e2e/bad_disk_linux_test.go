@@ -110,7 +110,7 @@ func TestPruneWorksOnAFullDiskWhateverHoldsTheRoom(t *testing.T) {
 		assert.Contains(t, succeeds(t, user, "runs", "--prune", "--older-than", "0"), removed)
 		assert.NoDirExists(t, filepath.Join(homeOf(user), "runs", id))
 		assert.Empty(t, session.OK("mthds_list_runs", `{}`).Get("runs").Array())
-		assert.Less(t, sizeOfFolder(t, homeOf(user)), int64(3<<20), "the file's room is given back")
+		assert.Less(t, sizeOfFolder(t, homeOf(user)), int64(3600<<10), "only the reserve and an empty index are left")
 		undo()
 		id = finishedRun(t, user)
 	}

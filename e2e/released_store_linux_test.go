@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -41,10 +42,13 @@ output = "Filed"
 construct = { document = { from = "document" } }
 `
 
+// largeTopic makes texts that a run keeps beside its database.
+var largeTopic = strings.Repeat("tea ", 70_000) + "time"
+
 // A keptStore says what one of testdata/stores holds. It is the archive's comment.
 type keptStore struct {
-	Model, Method                                       string
-	Completed, Failed, Interrupted, Waiting, WithUpload string
+	Model, Method                                              string
+	Completed, Failed, Interrupted, Waiting, WithUpload, Large string
 }
 
 func homeOf(user *testkit.User) string { return filepath.Join(user.Home, ".pipelain") }
@@ -98,13 +102,14 @@ func TestEveryKeptStoreOpensWholeAndItsRunsFinish(t *testing.T) {
 				`UPDATE run_calls SET ended_at = $1 WHERE ended_at != ''`, store.Timestamp(time.Now()))
 
 			session := user.Connect()
-			assert.Len(t, session.OK("mthds_list_runs", `{}`).Get("runs").Array(), 5)
+			assert.Len(t, session.OK("mthds_list_runs", `{}`).Get("runs").Array(), 6)
 			status := func(id string) testkit.ToolResult {
 				return session.Call("mthds_run_status", `{"run_id":%q,"wait_seconds":120}`, id)
 			}
 			assert.Equal(t, "Polish Draft tea", status(kept.Completed).Get("main_stuff.text").Str)
 			assert.Contains(t, user.Run("log", kept.Completed).Stdout, "Draft tea")
 			assert.Contains(t, status(kept.Failed).Text, "no such thing")
+			assert.Equal(t, "Polish Draft "+largeTopic, strings.TrimSpace(user.Run("runs", kept.Large).Stdout))
 			assert.Empty(t, model.Requests())
 
 			resumed := status(kept.Interrupted)
@@ -185,6 +190,7 @@ func TestWriteStore(t *testing.T) {
 		Failed:      run(chain, `{"topic":"nothing"}`, 120),
 		Waiting:     run(save("approve").Get("method_id").Str, `{}`, 120),
 		WithUpload:  run(save("documents").Get("method_id").Str, `{"document":"a.pdf"}`, 120),
+		Large:       run(chain, fmt.Sprintf(`{"topic":%q}`, largeTopic), 120),
 		Interrupted: run(chain, `{"topic":"snow"}`, 0),
 	}
 	session.OK("mthds_publish_method", `{"method_id":%q,"expected_draft_updated_at":%q}`, kept.Method, greet.Get("updated_at").Str)
