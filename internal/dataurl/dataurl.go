@@ -1,4 +1,4 @@
-// Package dataurl reads data: URLs.
+// Package dataurl reads and writes data: URLs.
 package dataurl
 
 import (
@@ -14,6 +14,11 @@ const scheme = "data:"
 // Is reports whether text has the scheme of a data: URL.
 func Is(text string) bool {
 	return len(text) >= len(scheme) && strings.EqualFold(text[:len(scheme)], scheme)
+}
+
+// Encode returns the data: URL that holds data.
+func Encode(mediaType string, data []byte) string {
+	return scheme + mediaType + ";base64," + base64.StdEncoding.EncodeToString(data)
 }
 
 // Decode returns the bytes of a data: URL, and the media type that it declares, if any.

@@ -2,10 +2,11 @@ package document
 
 import (
 	_ "embed" // for the style sheet
-	"encoding/base64"
 	"fmt"
 	"html"
 	"strings"
+
+	"github.com/pipelain/pipelain-mcp/internal/dataurl"
 )
 
 //go:embed print.css
@@ -65,7 +66,7 @@ func (w *htmlWriter) blocks(blocks []Block) {
 		case Table:
 			w.element("table", "", func() { w.rows(block) })
 		case Figure:
-			fmt.Fprintf(w, `<figure><img src="data:image/%s;base64,%s">`, block.Format, base64.StdEncoding.EncodeToString(block.Data))
+			fmt.Fprintf(w, `<figure><img src="%s">`, dataurl.Encode("image/"+block.Format, block.Data))
 			w.textElement("figcaption", "", Plain(block.Caption))
 			w.WriteString("</figure>")
 		case PageBreak:

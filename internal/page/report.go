@@ -2,12 +2,12 @@ package page
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/pipelain/pipelain-mcp/internal/dataurl"
 	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -58,8 +58,7 @@ func Report(run Run) []byte {
 	if len(run.Images) > 0 {
 		m.put(`<h2>Images</h2><div class="images">`)
 		for _, image := range run.Images {
-			m.put(`<figure><img alt="%" src="data:%;base64,%"><figcaption>%</figcaption></figure>`,
-				image.Name, image.MediaType, base64.StdEncoding.EncodeToString(image.Data), image.Name)
+			m.put(`<figure><img alt="%" src="%"><figcaption>%</figcaption></figure>`, image.Name, dataurl.Encode(image.MediaType, image.Data), image.Name)
 		}
 		m.put(`</div>`)
 	}

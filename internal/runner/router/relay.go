@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/apiclient"
+	"github.com/pipelain/pipelain-mcp/internal/dataurl"
 	"github.com/pipelain/pipelain-mcp/internal/runner"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -132,5 +132,5 @@ func dataURL(ctx context.Context, files spec.Files, file spec.ResolvedFile) (str
 	defer body.Close()
 	data, err := io.ReadAll(body)
 	mediaType, _, _ := strings.Cut(cmp.Or(file.ContentType, "application/octet-stream"), ";")
-	return "data:" + mediaType + ";base64," + base64.StdEncoding.EncodeToString(data), err
+	return dataurl.Encode(mediaType, data), err
 }
