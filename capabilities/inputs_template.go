@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pipelain/pipelain-mcp/internal/inlinetoml"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -154,9 +155,9 @@ func templateTOML(inputs gjson.Result, fields []spec.Node, explicit bool) string
 	for name, value := range inputs.ForEach {
 		field, _ := fieldNamed(fields, name.Str)
 		if explicit && value.IsObject() {
-			blocks = append(blocks, fmt.Sprintf("[%s]\n%s\n", tomlKey(name.Str), strings.Join(tomlPairs(value), "\n")))
+			blocks = append(blocks, fmt.Sprintf("[%s]\n%s\n", inlinetoml.Key(name.Str), strings.Join(inlinetoml.Entries(value), "\n")))
 		} else {
-			blocks = append(blocks, fmt.Sprintf("# concept: %s\n%s = %s\n", conceptSpec(field), tomlKey(name.Str), tomlValue(value)))
+			blocks = append(blocks, fmt.Sprintf("# concept: %s\n%s = %s\n", conceptSpec(field), inlinetoml.Key(name.Str), inlinetoml.Value(value)))
 		}
 	}
 	return strings.Join(blocks, "\n")
@@ -173,35 +174,4 @@ func conceptSpec(field spec.Node) string {
 		return text + "!"
 	}
 	return text + optionalMark(field.Presence == spec.Optional)
-}
-
-func tomlPairs(table gjson.Result) []string {
-	var pairs []string
-	for key, value := range table.ForEach {
-		pairs = append(pairs, tomlKey(key.Str)+" = "+tomlValue(value))
-	}
-	return pairs
-}
-
-// tomlValue writes a placeholder inline. Its strings, numbers and booleans are spelt as in JSON.
-func tomlValue(value gjson.Result) string {
-	switch {
-	case value.Raw == "{}":
-	case value.IsObject():
-		return "{ " + strings.Join(tomlPairs(value), ", ") + " }"
-	case value.IsArray():
-		var items []string
-		for _, item := range value.Array() {
-			items = append(items, tomlValue(item))
-		}
-		return "[" + strings.Join(items, ", ") + "]"
-	}
-	return value.Raw
-}
-
-func tomlKey(name string) string {
-	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r > '~' || !isNameRune(r) }) {
-		return quote(name)
-	}
-	return name
 }

@@ -36,7 +36,7 @@ func plain(value json.RawMessage) json.RawMessage {
 	return json.RawMessage(strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(string(compact)))
 }
 
-func quote(text string) string { return string(marshal(text)) }
+func quote(text string) string { return plainjson.Quote(text) }
 
 // An object collects members whose values are JSON text.
 type object []string

@@ -4,7 +4,6 @@ package hook
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/internal/confine"
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/internal/settings"
 	"github.com/pipelain/pipelain-mcp/internal/textfile"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -61,9 +61,7 @@ func (h Hook) Run(ctx context.Context, in io.Reader, out io.Writer) (err error) 
 		Event   string `json:"hookEventName"`
 		Context string `json:"additionalContext"`
 	}
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(map[string]output{"hookSpecificOutput": {"PostToolUse", describe(reports, resolved(event.dir))}})
+	return plainjson.NewEncoder(out).Encode(map[string]output{"hookSpecificOutput": {"PostToolUse", describe(reports, resolved(event.dir))}})
 }
 
 // An edit is what one event did to one method.

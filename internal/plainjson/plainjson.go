@@ -5,11 +5,19 @@ package plainjson
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"unsafe"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
 )
+
+// NewEncoder is [json.NewEncoder] without the escapes.
+func NewEncoder(w io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder
+}
 
 // Marshal is [json.Marshal] without the escapes.
 func Marshal(value any) ([]byte, error) { return MarshalIndent(value, "", "") }
@@ -17,8 +25,7 @@ func Marshal(value any) ([]byte, error) { return MarshalIndent(value, "", "") }
 // MarshalIndent is [json.MarshalIndent] without the escapes.
 func MarshalIndent(value any, prefix, indent string) ([]byte, error) {
 	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
+	encoder := NewEncoder(&text)
 	encoder.SetIndent(prefix, indent)
 	err := encoder.Encode(value)
 	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), err
