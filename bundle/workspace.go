@@ -173,6 +173,6 @@ func (w *Workspace) resolve(path string) string {
 
 // within reports whether path is dir or below it, judging by spelling alone.
 func within(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
+	_, ok := confine.Below(dir, path)
+	return ok
 }

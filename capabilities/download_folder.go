@@ -3,7 +3,6 @@ package capabilities
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -88,7 +87,7 @@ func makeIgnored(parent confine.Dir, rel string) error {
 	if _, err := root.Lstat(rel); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	aside := filepath.Join(filepath.Dir(rel), ".pipelain-"+rand.Text()[:12]+".tmp")
+	aside := confine.Aside(rel)
 	defer func() { _ = root.RemoveAll(aside) }()
 	if err := confine.Write(root, filepath.Join(aside, ".gitignore"), strings.NewReader("*\n"), confine.WriteOptions{NoSync: true}); err != nil {
 		return err

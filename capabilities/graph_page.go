@@ -32,7 +32,7 @@ func (w *Workshop) graphPage(ctx context.Context, method *bundle.Method, verdict
 	}
 	path := filepath.Join(method.Dir, bundle.FlowchartName)
 	result := &GraphPage{Path: path}
-	if rel, err := filepath.Rel(w.opened.Root(), path); err == nil && filepath.IsLocal(rel) {
+	if rel, ok := confine.Below(w.opened.Root(), path); ok {
 		result.Path = filepath.ToSlash(rel)
 	}
 	verdict, err := w.describable(ctx, method.Method, verdict)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/capabilities"
+	"github.com/pipelain/pipelain-mcp/internal/confine"
 	"github.com/pipelain/pipelain-mcp/internal/datafile"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -115,7 +116,7 @@ var workingDir = sync.OnceValues(func() (string, error) {
 // nearPath spells a path from the working directory, if it is below it.
 func nearPath(path string) string {
 	if dir, err := workingDir(); err == nil {
-		if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rel) {
+		if rel, ok := confine.Below(dir, path); ok {
 			return rel
 		}
 	}

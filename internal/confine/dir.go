@@ -70,7 +70,7 @@ func (d Dir) Rel(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if rel, err := filepath.Rel(d.path, resolved); err == nil && filepath.IsLocal(rel) {
+	if rel, ok := Below(d.path, resolved); ok {
 		return rel, nil
 	}
 	// A file system that ignores case has other spellings of the same folder.
@@ -133,6 +133,12 @@ func (d Dir) open(name string) (*os.Root, string, error) {
 	}
 	root, err := d.Root()
 	return root, rel, err
+}
+
+// Below returns path relative to dir, if it is dir or below it. It judges by spelling alone.
+func Below(dir, path string) (rel string, ok bool) {
+	rel, err := filepath.Rel(dir, path)
+	return rel, err == nil && filepath.IsLocal(rel)
 }
 
 // Resolve follows the links in as much of an absolute path as exists.

@@ -55,8 +55,7 @@ func Write(root *os.Root, name string, content io.Reader, options WriteOptions) 
 	if info, err := root.Lstat(name); options.Perm == 0 && err == nil && info.Mode().IsRegular() {
 		options.Perm = info.Mode().Perm()
 	}
-	// The leading dot keeps what a kill leaves behind out of every method's tree.
-	aside := filepath.Join(dir, ".pipelain-"+rand.Text()[:12]+".tmp")
+	aside := Aside(name)
 	_, err := writeAside(root, aside, content, options)
 	if err == nil {
 		err = putInPlace(root, aside, name, options.Exclusive)
@@ -68,6 +67,12 @@ func Write(root *os.Root, name string, content io.Reader, options WriteOptions) 
 		SyncDir(root, dir)
 	}
 	return err
+}
+
+// Aside returns a new name beside name, for what is to be renamed to it.
+// Its leading dot keeps what a kill leaves behind out of every method's tree.
+func Aside(name string) string {
+	return filepath.Join(filepath.Dir(name), ".pipelain-"+rand.Text()[:12]+".tmp")
 }
 
 func writeAside(root *os.Root, name string, content io.Reader, options WriteOptions) (size int64, err error) {

@@ -26,7 +26,7 @@ const maxReadBytes = 100 << 20
 func (t *talk) fromRoot(given string) (string, error) {
 	name := given
 	for _, root := range []string{t.desk.shed.Dir, t.folder} {
-		if rel, err := filepath.Rel(root, given); root != "" && filepath.IsAbs(given) && err == nil && filepath.IsLocal(rel) {
+		if rel, ok := confine.Below(root, given); ok && root != "" && filepath.IsAbs(given) {
 			name = rel
 		}
 	}

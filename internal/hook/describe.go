@@ -7,6 +7,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/capabilities"
 	"github.com/pipelain/pipelain-mcp/internal/clip"
+	"github.com/pipelain/pipelain-mcp/internal/confine"
 )
 
 // Both hosts cut a message at about 10,000 characters.
@@ -66,7 +67,7 @@ func line(format string, args ...any) string {
 
 // near spells a path from dir, if it is below it.
 func near(dir, path string) string {
-	if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rel) {
+	if rel, ok := confine.Below(dir, path); ok {
 		return filepath.ToSlash(rel)
 	}
 	return path
