@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/internal/nearest"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -94,7 +95,7 @@ func unknownArgument(at, name string, members []Member) error {
 	for i, member := range members {
 		names[i] = member.Name
 	}
-	name = ellipsis(name, 100)
+	name = clip.Ellipsis(name, 100)
 	problem := spec.InvalidArgument(at+name, "unknown", "There is no argument %q.", at+name)
 	if meant := nearest.Name(name, names); meant != "" {
 		return problem.With("suggestion", meant).Next("Did you mean %s? The arguments are: %s.", meant, strings.Join(names, ", "))
@@ -146,7 +147,7 @@ func checkArguments(request reflect.Value) error {
 		}
 		switch value = reflect.Indirect(value); {
 		case member.Enum != nil && value.Kind() == reflect.String && !slices.Contains(member.Enum, value.String()):
-			return spec.InvalidArgument(member.Name, "out_of_range", "%s cannot be %q.", member.Name, ellipsis(value.String(), 100)).
+			return spec.InvalidArgument(member.Name, "out_of_range", "%s cannot be %q.", member.Name, clip.Ellipsis(value.String(), 100)).
 				Next("Use one of: %s.", strings.Join(member.Enum, ", "))
 		case value.CanInt() && !member.admits(float64(value.Int())), value.CanFloat() && !member.admits(value.Float()):
 			return spec.InvalidArgument(member.Name, "out_of_range", "%s cannot be %v.", member.Name, value).Next("Give %s.", member.bounds())

@@ -46,9 +46,6 @@ func fitting[T any](items []T, room int) (kept []T, omitted int) {
 	return items, 0
 }
 
-// ellipsis shortens text to at most limit code points.
-func ellipsis(text string, limit int) string { return clip.Ellipsis(text, limit) }
-
 // errorsOmitted is the member of a trimmed problem that counts the findings left out.
 const errorsOmitted = "errors_omitted"
 
@@ -65,17 +62,17 @@ func (w *Workshop) trimProblem(problem *spec.Problem) *spec.Problem {
 		return problem
 	}
 	trimmed := *problem
-	trimmed.Title = ellipsis(problem.Title, 300)
-	trimmed.Detail = ellipsis(problem.Detail, 2000)
-	trimmed.Message = ellipsis(problem.Message, 2000)
-	trimmed.NextStep.Detail = ellipsis(problem.NextStep.Detail, 2000)
+	trimmed.Title = clip.Ellipsis(problem.Title, 300)
+	trimmed.Detail = clip.Ellipsis(problem.Detail, 2000)
+	trimmed.Message = clip.Ellipsis(problem.Message, 2000)
+	trimmed.NextStep.Detail = clip.Ellipsis(problem.NextStep.Detail, 2000)
 	trimmed.Params = trimParams(problem.Params)
 	trimmed.Location = trimLocation(problem.Location)
 	trimmed.RunError = w.trimProblem(problem.RunError)
 	trimmed.Extra = trimParams(problem.Extra)
 	findings := slices.Clone(problem.Errors[:min(len(problem.Errors), maxProblemEntries)])
 	for i := range findings {
-		findings[i].Detail = ellipsis(findings[i].Detail, 500)
+		findings[i].Detail = clip.Ellipsis(findings[i].Detail, 500)
 	}
 	trimmed.Errors, _ = w.trimItems(findings, min(problemRoom-len(trimmed.Detail+trimmed.Message+trimmed.NextStep.Detail), w.Bounds.share(3)))
 	if omitted := len(problem.Errors) - len(trimmed.Errors); omitted > 0 {
@@ -92,7 +89,7 @@ func (w *Workshop) trimItems(items []spec.Item, room int) (kept []spec.Item, omi
 	trimmed := slices.Clone(items)
 	for i := range trimmed {
 		item := &trimmed[i]
-		item.Detail, item.Params, item.Location = ellipsis(item.Detail, 800), trimParams(item.Params), trimLocation(item.Location)
+		item.Detail, item.Params, item.Location = clip.Ellipsis(item.Detail, 800), trimParams(item.Params), trimLocation(item.Location)
 		suggestions, _ := fitting(item.Suggestions[:min(len(item.Suggestions), maxProblemEntries)], 500)
 		item.Suggestions, item.SuggestionsOmitted = suggestions, item.SuggestionsOmitted+len(item.Suggestions)-len(suggestions)
 		if utf8.RuneCount(item.SuggestedFix) > 2000 {
@@ -110,7 +107,7 @@ func trimParams(params spec.Params) spec.Params {
 	trimmed := spec.Params{}
 	for _, name := range slices.Sorted(maps.Keys(params))[:min(len(params), maxProblemEntries)] {
 		value, _ := shrink(string(params[name]), paramRoom)
-		trimmed[ellipsis(name, 100)] = json.RawMessage(value)
+		trimmed[clip.Ellipsis(name, 100)] = json.RawMessage(value)
 	}
 	if omitted := len(params) - maxProblemEntries; omitted > 0 {
 		mark := "…"
@@ -128,7 +125,7 @@ func trimLocation(location *spec.Location) *spec.Location {
 	}
 	trimmed := *location
 	for _, text := range []*string{&trimmed.Pipe, &trimmed.Input, &trimmed.Field, &trimmed.File} {
-		*text = ellipsis(*text, 300)
+		*text = clip.Ellipsis(*text, 300)
 	}
 	trimmed.Path, _ = fitting(trimmed.Path, 600)
 	return &trimmed

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/internal/plural"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -47,7 +48,7 @@ func itemsOf(results *spec.Results) ([]spec.ItemResult, error) {
 // briefProblem is for a list of many problems, most of which are alike.
 func (w *Workshop) briefProblem(problem *spec.Problem) *spec.Problem {
 	if problem = w.trimProblem(problem); problem != nil && w.Bounds.Bytes > 0 {
-		problem.Detail, problem.Params, problem.Errors = ellipsis(problem.Detail, 400), nil, nil
+		problem.Detail, problem.Params, problem.Errors = clip.Ellipsis(problem.Detail, 400), nil, nil
 	}
 	return problem
 }
@@ -66,7 +67,7 @@ func (w *Workshop) reportVerdicts(results *spec.Results, v *Verdicts, outcome *O
 			failed = append(failed, FailedItem{item.Source, item.Step, w.briefProblem(item.Problem)})
 		}
 		for _, flag := range item.Flags {
-			flag.Detail = ellipsis(flag.Detail, 500)
+			flag.Detail = clip.Ellipsis(flag.Detail, 500)
 			v.Flags = append(v.Flags, ItemFlag{item.Source, flag})
 		}
 		flagged += min(1, len(item.Flags))
@@ -88,7 +89,7 @@ func (w *Workshop) reportVerdicts(results *spec.Results, v *Verdicts, outcome *O
 	}
 	outcome.NextStep = "mthds_download_artifacts with format xlsx or csv saves a row for each item."
 	if outcome.Summary += "."; len(failed) > 0 {
-		outcome.Summary += fmt.Sprintf(" %d failed, the first being %s.", len(failed), ellipsis(failed[0].Item, 200))
+		outcome.Summary += fmt.Sprintf(" %d failed, the first being %s.", len(failed), clip.Ellipsis(failed[0].Item, 200))
 		outcome.NextStep += " Once the failed ones are mended, run it again with reuse_run_id to pay only for those."
 	}
 	if results.Each.Test {

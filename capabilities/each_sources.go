@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/bundle"
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/internal/datafile"
 	"github.com/pipelain/pipelain-mcp/internal/dataurl"
 	"github.com/pipelain/pipelain-mcp/internal/trust"
@@ -114,7 +115,7 @@ func (p *preparer) varying(each gjson.Result) (inputs []varying, err error) {
 			listed = value.Array()
 		}
 		if len(listed) == 0 && strings.TrimSpace(value.Str) == "" {
-			return nil, badEach("wrong_type", "each.%s must be a pattern, a folder, a .csv or .jsonl file, or a list of values.", ellipsis(name.Str, 100)).Next(`Write it like {"doc": "invoices/*.pdf"}.`)
+			return nil, badEach("wrong_type", "each.%s must be a pattern, a folder, a .csv or .jsonl file, or a list of values.", clip.Ellipsis(name.Str, 100)).Next(`Write it like {"doc": "invoices/*.pdf"}.`)
 		}
 		path, column := SplitEach(value.Str)
 		for _, field := range p.fields {

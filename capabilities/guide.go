@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/internal/guide"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -37,7 +38,7 @@ func (w *Workshop) Guide(_ context.Context, req GuideRequest, res *GuidePage) er
 	topic, named := guide.Find(req.Topic)
 	res.Topic, res.Text, res.Summary = topic.Name, topic.Text, topic.Summary
 	if !named {
-		res.Summary = fmt.Sprintf("There is no topic %q, so this is %q.", ellipsis(req.Topic, 60), topic.Name)
+		res.Summary = fmt.Sprintf("There is no topic %q, so this is %q.", clip.Ellipsis(req.Topic, 60), topic.Name)
 	}
 	res.NextStep = "Write the method, then check it with mthds_validate."
 	if !named || topic.Name == guide.Essentials {

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/bundle"
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/internal/datafile"
 	"github.com/pipelain/pipelain-mcp/internal/trust"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -101,7 +102,7 @@ func (w *Workshop) readInputs(ctx context.Context, a InputsArguments) (givenInpu
 
 // scanInput needs no workspace, since a saved method can be run on inline inputs without one.
 func scanInput(name string, data []byte) error {
-	return new(bundle.Workspace).Scan("inputs", fmt.Sprintf("the input %q", ellipsis(name, 100)), data)
+	return new(bundle.Workspace).Scan("inputs", fmt.Sprintf("the input %q", clip.Ellipsis(name, 100)), data)
 }
 
 // collectText writes out the strings of a value, a line each. It fails beyond depth.

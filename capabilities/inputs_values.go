@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/internal/datafile"
 	"github.com/pipelain/pipelain-mcp/internal/nearest"
 	"github.com/pipelain/pipelain-mcp/internal/picture"
@@ -56,7 +57,7 @@ func (p *preparer) checkNames(values gjson.Result) error {
 		if slices.Contains(names, name) {
 			continue
 		}
-		name = ellipsis(name, 100)
+		name = clip.Ellipsis(name, 100)
 		problem := inputProblem(spec.InputUnexpected, name, "The pipe has no input %q.", name)
 		switch meant := nearest.Name(name, names); {
 		case p.keepsOthers && (meant == "" || slices.Contains(given, meant)):

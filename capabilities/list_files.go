@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -49,7 +50,7 @@ func (w *Workshop) ListFiles(ctx context.Context, req ListFilesRequest, res *Fil
 		return runner.ListFiles(ctx, query)
 	}, func(file spec.FileRow) FileRow {
 		row := FileRow{FileRow: file}
-		row.Name = ellipsis(file.Name, maxListedName)
+		row.Name = clip.Ellipsis(file.Name, maxListedName)
 		row.NameTruncated = row.Name != file.Name
 		return row
 	})

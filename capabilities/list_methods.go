@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/internal/plural"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -46,9 +47,9 @@ func (w *Workshop) ListMethods(ctx context.Context, req ListMethodsRequest, res 
 	res.Methods, res.PageInfo, err = pageThatFits(w.Bounds, paging, func(paging spec.Paging) (*spec.Page[spec.MethodRow], error) {
 		return runner.ListMethods(ctx, spec.MethodQuery{Text: strings.TrimSpace(req.Query), Paging: paging})
 	}, func(method spec.MethodRow) MethodRow {
-		row := MethodRow{MethodID: method.ID, Name: ellipsis(method.Name, maxListedName), CreatedAt: method.CreatedAt}
+		row := MethodRow{MethodID: method.ID, Name: clip.Ellipsis(method.Name, maxListedName), CreatedAt: method.CreatedAt}
 		if method.Description != nil {
-			row.Description = new(ellipsis(*method.Description, maxListedDescription))
+			row.Description = new(clip.Ellipsis(*method.Description, maxListedDescription))
 		}
 		row.NameTruncated, row.DescriptionTruncated = row.Name != method.Name, valueOf(row.Description) != valueOf(method.Description)
 		return row

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/internal/plural"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -85,7 +86,7 @@ func (w *Workshop) ListRuns(ctx context.Context, req ListRunsRequest, res *RunLi
 	}
 	for _, run := range page.Items {
 		res.Runs = append(res.Runs, RunRow{
-			RunID: run.ID, RunStatus: run.Status, PipeCode: ellipsis(run.PipeCode, 100), MethodID: run.MethodID, DryRun: run.DryRun,
+			RunID: run.ID, RunStatus: run.Status, PipeCode: clip.Ellipsis(run.PipeCode, 100), MethodID: run.MethodID, DryRun: run.DryRun,
 			CreatedAt: run.CreatedAt, FinishedAt: run.FinishedAt, ErrorCode: valueOf(run.Error).Code, Stalled: valueOf(run.Degradation).Reason,
 			QuestionID: valueOf(run.Question).ID,
 		})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -126,7 +127,7 @@ func (w *Workshop) conclude(ctx context.Context, outcome *Outcome, err error) {
 	if err != nil {
 		problem := w.trimProblem(spec.AsProblem(err))
 		outcome.Status, outcome.Problem = Error, problem
-		outcome.Summary, outcome.NextStep = ellipsis(problem.Detail, 300), problem.NextStep.Detail
+		outcome.Summary, outcome.NextStep = clip.Ellipsis(problem.Detail, 300), problem.NextStep.Detail
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/internal/plural"
 
 	"github.com/tidwall/gjson"
@@ -42,7 +43,7 @@ func parseOutputPath(text string) (outputPath, error) {
 	for rest := strings.TrimPrefix(strings.TrimSpace(text), "$"); rest != ""; {
 		step, length := parseStep(rest)
 		if length == 0 {
-			return nil, spec.InvalidArgument("path", "not_a_path", "%q is not a path.", ellipsis(text, 200)).
+			return nil, spec.InvalidArgument("path", "not_a_path", "%q is not a path.", clip.Ellipsis(text, 200)).
 				Next("Write it as items[2].name, items[*].name, items[10:20] or text[4000:].")
 		}
 		path, rest = append(path, step), rest[length:]
@@ -205,7 +206,7 @@ func describeValue(value gjson.Result) string {
 	case value.IsArray():
 		return "a list of " + plural.Count(len(value.Array()), "item")
 	case value.IsObject():
-		return "an object with the members " + ellipsis(strings.Join(keysOf(value), ", "), 500)
+		return "an object with the members " + clip.Ellipsis(strings.Join(keysOf(value), ", "), 500)
 	}
 	return describeType(value)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -53,16 +54,16 @@ func (w *Workshop) trimProgress(progress *spec.Progress) (trimmed *spec.Progress
 	kept, _ = fitting(kept, w.Bounds.share(2))
 	slices.SortFunc(kept, func(a, b spec.Invocation) int { return index[a.Path] - index[b.Path] })
 	trimmed = new(*progress)
-	trimmed.Summary, trimmed.Invocations = ellipsis(progress.Summary, 500), kept
+	trimmed.Summary, trimmed.Invocations = clip.Ellipsis(progress.Summary, 500), kept
 	return trimmed, len(all) - len(kept)
 }
 
 func (w *Workshop) trimInvocation(invocation spec.Invocation) spec.Invocation {
-	invocation.SkipReason = ellipsis(invocation.SkipReason, 300)
+	invocation.SkipReason = clip.Ellipsis(invocation.SkipReason, 300)
 	if failure := invocation.LastFailure; failure != nil && failure.Problem != nil {
 		// Every step above a failed one repeats its problem, and the run's own error has it in full.
 		brief := w.trimProblem(failure.Problem)
-		brief.Detail, brief.Params, brief.Errors = ellipsis(brief.Detail, 300), nil, nil
+		brief.Detail, brief.Params, brief.Errors = clip.Ellipsis(brief.Detail, 300), nil, nil
 		invocation.LastFailure = &spec.Failure{Problem: brief, At: failure.At}
 	}
 	return invocation

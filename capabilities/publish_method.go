@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/pipelain/pipelain-mcp/bundle"
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -105,8 +106,8 @@ func (w *Workshop) publish(ctx context.Context, runner spec.Runner, id, token st
 	case spec.Unchanged:
 		res.Summary = fmt.Sprintf("The draft of %.200q is already published, as %s@%d.", res.Name, id, res.Version)
 	default:
-		res.Reason, res.Message, res.DraftVerdict = done.Reason, ellipsis(done.Message, 2000), w.draftVerdict(done.Validation)
-		res.Summary = fmt.Sprintf("%s was not published (%s). %s", id, done.Reason, ellipsis(done.Message, 400))
+		res.Reason, res.Message, res.DraftVerdict = done.Reason, clip.Ellipsis(done.Message, 2000), w.draftVerdict(done.Validation)
+		res.Summary = fmt.Sprintf("%s was not published (%s). %s", id, done.Reason, clip.Ellipsis(done.Message, 400))
 		res.NextStep = "Correct the method and save it, then publish again."
 	}
 	return nil

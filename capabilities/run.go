@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pipelain/pipelain-mcp/bundle"
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -64,7 +65,7 @@ func (w *Workshop) Run(ctx context.Context, req RunRequest, res *StartedRun) err
 	res.Summary = fmt.Sprintf("Run %s has started.", run.ID)
 	res.NextStep = "Call mthds_run_status with this run_id and wait_seconds to get its output. Do not start it again."
 	if err != nil {
-		res.Summary += " Waiting for it failed: " + ellipsis(spec.AsProblem(err).Detail, 400)
+		res.Summary += " Waiting for it failed: " + clip.Ellipsis(spec.AsProblem(err).Detail, 400)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/internal/plural"
 
 	"github.com/tidwall/gjson"
@@ -176,7 +177,7 @@ func (w *Workshop) reportSteps(ctx context.Context, runner spec.Runner, step str
 		return err
 	}
 	if len(steps) == 0 && query.Step != "" {
-		return spec.InvalidArgument("step", "not_found", "Run %s has no step %q.", res.RunID, ellipsis(step, 200)).
+		return spec.InvalidArgument("step", "not_found", "Run %s has no step %q.", res.RunID, clip.Ellipsis(step, 200)).
 			Next("Give a pipe code or a path that mthds_run_status lists under progress.")
 	}
 	res.Summary = fmt.Sprintf("%s of run %s, which is %s.", plural.Count(len(steps), "step"), res.RunID, res.RunStatus)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -115,7 +116,7 @@ func (w *Workshop) follow(ctx context.Context, runner spec.Runner, id string, wa
 func (w *Workshop) trimQuestion(question *spec.Question) *spec.Question {
 	if most := w.Bounds.share(4); question != nil && most > 0 {
 		question = new(*question)
-		question.Text = ellipsis(question.Text, most)
+		question.Text = clip.Ellipsis(question.Text, most)
 	}
 	return question
 }
@@ -174,8 +175,8 @@ func (w *Workshop) reportRun(run *spec.Run, progress *spec.Progress, outcome *Ou
 	case run.Status.IsTerminal():
 		outcome.Summary = fmt.Sprintf("Run %s ended as %s.", run.ID, run.Status)
 		if run.Error != nil {
-			outcome.Summary += " " + ellipsis(run.Error.Detail, 400)
-			outcome.NextStep = ellipsis(run.Error.NextStep.Detail, 400) + " "
+			outcome.Summary += " " + clip.Ellipsis(run.Error.Detail, 400)
+			outcome.NextStep = clip.Ellipsis(run.Error.NextStep.Detail, 400) + " "
 		}
 		if w.runner == spec.Local && !strings.Contains(outcome.NextStep, "reuse_run_id") {
 			outcome.NextStep += "Its finished model calls are kept: to go on from them, call mthds_run with the same inputs and its id as reuse_run_id. " +
@@ -183,7 +184,7 @@ func (w *Workshop) reportRun(run *spec.Run, progress *spec.Progress, outcome *Ou
 		}
 		outcome.NextStep = strings.TrimSpace(outcome.NextStep)
 	case run.Question != nil:
-		outcome.Summary = fmt.Sprintf("Run %s waits for a person, who is asked: %q", run.ID, ellipsis(run.Question.Text, 400))
+		outcome.Summary = fmt.Sprintf("Run %s waits for a person, who is asked: %q", run.ID, clip.Ellipsis(run.Question.Text, 400))
 		outcome.NextStep = fmt.Sprintf("Put the question to the user, then give their words to mthds_answer_run with question_id %q. Do not answer for them.", run.Question.ID)
 	default:
 		outcome.Summary = fmt.Sprintf("Run %s is %s.", run.ID, run.Status)
@@ -193,7 +194,7 @@ func (w *Workshop) reportRun(run *spec.Run, progress *spec.Progress, outcome *Ou
 		}
 		if stall := run.Degradation; stall != nil && stall.Reason != "status_unavailable" {
 			outcome.Summary += " It is not moving: " + stall.Reason + "."
-			outcome.NextStep = cmp.Or(ellipsis(stall.Message, 2000), outcome.NextStep)
+			outcome.NextStep = cmp.Or(clip.Ellipsis(stall.Message, 2000), outcome.NextStep)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pipelain/pipelain-mcp/bundle"
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/internal/plural"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -195,7 +196,7 @@ func (s *Save) word() {
 		s.NextStep = "Write its pending signatures and save again."
 	}
 	if s.RenameError != nil {
-		s.Summary += " It was not renamed: " + ellipsis(s.RenameError.Detail, 300)
+		s.Summary += " It was not renamed: " + clip.Ellipsis(s.RenameError.Detail, 300)
 	}
 	if !s.LinkFile.Written {
 		s.Summary += " The folder is not linked to this draft: " + s.LinkFile.Reason

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/pipelain/pipelain-mcp/bundle"
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/internal/confine"
 	"github.com/pipelain/pipelain-mcp/internal/datafile"
 	"github.com/pipelain/pipelain-mcp/internal/nearest"
@@ -159,7 +160,7 @@ func chosenCases(suite *score.Suite, chosen []string) ([]score.Case, error) {
 	}
 	for _, name := range chosen {
 		if !slices.Contains(names, name) {
-			return nil, spec.InvalidArgument("cases", "not_found", "There is no case %q.", ellipsis(name, 100)).
+			return nil, spec.InvalidArgument("cases", "not_found", "There is no case %q.", clip.Ellipsis(name, 100)).
 				Next("Use a name from %s, such as %q.", score.CasesFile, cmp.Or(nearest.Name(name, names), names[0]))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/internal/plural"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -78,7 +79,7 @@ func usageTotal(results *spec.Results) *UsageTotal {
 		total.State = "no_inference"
 	}
 	if strings.TrimSpace(results.UsageError) != "" {
-		total.AssemblyError = new(ellipsis(results.UsageError, 300))
+		total.AssemblyError = new(clip.Ellipsis(results.UsageError, 300))
 	}
 	return total
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pipelain/pipelain-mcp/bundle"
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/internal/plural"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -82,7 +83,7 @@ func (w *Workshop) Validate(ctx context.Context, req ValidateRequest, res *Valid
 	}
 	switch {
 	case len(verdict.PendingSignatures) > 0:
-		res.Summary += fmt.Sprintf(", but cannot run until these pipes are written: %s.", ellipsis(strings.Join(verdict.PendingSignatures, ", "), 300))
+		res.Summary += fmt.Sprintf(", but cannot run until these pipes are written: %s.", clip.Ellipsis(strings.Join(verdict.PendingSignatures, ", "), 300))
 		res.NextStep = "Give each pending signature a type and a body, then validate again."
 	case !verdict.IsRunnable:
 		res.Summary += ", but this runner cannot run it."

@@ -1,14 +1,18 @@
 // Package clip shortens text without splitting a character.
 package clip
 
-import "strings"
+import "unicode/utf8"
 
 // Bytes returns the start of text, in at most limit bytes.
 func Bytes(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	return strings.ToValidUTF8(text[:limit], "")
+	end := limit
+	for end > max(limit-utf8.UTFMax, 0) && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end]
 }
 
 // Runes returns the start of text, in at most limit code points.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
 )
 
@@ -59,19 +60,11 @@ func (l Limits) Trim(turns []Turn) []Turn {
 	}
 	if first == len(turns) && first > 0 {
 		last := turns[first-1]
-		last.Reply = clip(last.Reply, max(l.Bytes/2, l.Bytes-len(last.Message)))
-		last.Message = clip(last.Message, l.Bytes-len(last.Reply))
+		last.Reply = head(last.Reply, max(l.Bytes/2, l.Bytes-len(last.Message)))
+		last.Message = head(last.Message, l.Bytes-len(last.Reply))
 		return []Turn{last}
 	}
 	return slices.Clone(turns[first:])
-}
-
-// clip returns the start of a text, which shares no memory with the rest.
-func clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.Clone(strings.ToValidUTF8(text[:size], ""))
 }
 
 // sweepSlack lets sessions that expire close together be dropped in one sweep.
@@ -159,4 +152,12 @@ func (s *sessions) sweep() {
 	}
 	s.sweeping = false
 	s.schedule()
+}
+
+// head returns the start of a text, which shares no memory with the rest.
+func head(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return strings.Clone(clip.Bytes(text, size))
 }

@@ -2,7 +2,8 @@ package tools
 
 import (
 	"fmt"
-	"unicode/utf8"
+
+	"github.com/pipelain/pipelain-mcp/internal/clip"
 )
 
 // MaxResult is the most bytes that one of this module's tools shows a model in one call.
@@ -13,7 +14,7 @@ func Page(text string, offset int) (string, error) {
 	if offset < 0 || offset > len(text) {
 		return "", fmt.Errorf("offset must be from 0 to %d", len(text))
 	}
-	page := head(text[offset:])
+	page := clip.Bytes(text[offset:], MaxResult)
 	if end := offset + len(page); end < len(text) {
 		return fmt.Sprintf("%s\n[%d more bytes: call again with offset %d]", page, len(text)-end, end), nil
 	}
@@ -22,19 +23,8 @@ func Page(text string, offset int) (string, error) {
 
 // Clip returns up to [MaxResult] bytes of a text, and says if there was more.
 func Clip(text string) string {
-	if start := head(text); len(start) < len(text) {
+	if start := clip.Bytes(text, MaxResult); len(start) < len(text) {
 		return fmt.Sprintf("%s\n[%d more bytes are left out]", start, len(text)-len(start))
 	}
 	return text
-}
-
-func head(text string) string {
-	if len(text) <= MaxResult {
-		return text
-	}
-	end := MaxResult
-	for end > MaxResult-utf8.UTFMax && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end]
 }
