@@ -65,17 +65,7 @@ func (r *storedRef) extension(contentType string) string {
 		byKey = ""
 	}
 	if r.text != nil {
-		return cmp.Or(extensionOfType(valueOf(r.text.MimeType)), byKey, ".txt")
+		return cmp.Or(extensionOf(valueOf(r.text.MimeType)), byKey, ".txt")
 	}
-	return cmp.Or(byKey, extensionOfType(contentType))
-}
-
-// extensionOfType gives the same answer on every machine, which package mime does not.
-func extensionOfType(contentType string) string {
-	mediaType, _, _ := strings.Cut(strings.ToLower(contentType), ";")
-	return map[string]string{
-		"image/png": ".png", "image/jpeg": ".jpg", "image/webp": ".webp", "image/gif": ".gif", "image/svg+xml": ".svg",
-		"application/pdf": ".pdf", "application/json": ".json",
-		"text/plain": ".txt", "text/markdown": ".md", "text/html": ".html", "text/csv": ".csv",
-	}[strings.TrimSpace(mediaType)]
+	return cmp.Or(byKey, extensionOf(contentType))
 }

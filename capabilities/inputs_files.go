@@ -15,7 +15,6 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/bundle"
 	"github.com/pipelain/pipelain-mcp/internal/dataurl"
-	"github.com/pipelain/pipelain-mcp/internal/picture"
 	"github.com/pipelain/pipelain-mcp/internal/score"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -279,40 +278,6 @@ func readDataURL(source fileSource) (*bundle.Input, error) {
 		return nil, inputProblem(spec.InputFileUnreadable, source.input, "The data: URL of the input %q cannot be decoded.", source.input).
 			Next("Write it as data:TYPE;base64,DATA, or give the path of a file.")
 	}
-	file := &bundle.Input{Path: "upload" + extensionOf(cmp.Or(declared, mediaTypeOf("", data))), Data: data}
+	file := &bundle.Input{Path: "upload" + cmp.Or(extensionOf(cmp.Or(declared, mediaTypeOf("", data))), ".bin"), Data: data}
 	return file, scanInput(source.input, data)
-}
-
-// mediaTypes are those that bytes alone do not tell, and the usual extensions of the rest.
-// The system's table is not used, since it differs from one machine to the next.
-var mediaTypes = [...]struct{ extension, mediaType string }{
-	{".pdf", "application/pdf"}, {".png", "image/png"}, {".jpg", "image/jpeg"}, {".gif", "image/gif"}, {".webp", "image/webp"},
-	{".svg", "image/svg+xml"}, {".txt", "text/plain"}, {".md", "text/markdown"}, {".csv", "text/csv"}, {".html", "text/html"},
-	{".json", "application/json"}, {".tiff", "image/tiff"}, {".bmp", "image/bmp"},
-	{".docx", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"},
-	{".xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"},
-	{".pptx", "application/vnd.openxmlformats-officedocument.presentationml.presentation"},
-}
-
-// mediaTypeOf believes the bytes of a picture or a PDF, and otherwise the name.
-func mediaTypeOf(name string, data []byte) string {
-	sniffed := picture.Sniff(data)
-	if strings.HasPrefix(sniffed, "image/") || sniffed == "application/pdf" {
-		return sniffed
-	}
-	for _, known := range mediaTypes {
-		if strings.EqualFold(filepath.Ext(name), known.extension) {
-			return known.mediaType
-		}
-	}
-	return sniffed
-}
-
-func extensionOf(mediaType string) string {
-	for _, known := range mediaTypes {
-		if known.mediaType == mediaType {
-			return known.extension
-		}
-	}
-	return ".bin"
 }
