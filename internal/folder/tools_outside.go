@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-	"golang.org/x/net/html/charset"
 
 	"github.com/pipelain/pipelain-mcp/internal/deck"
+	"github.com/pipelain/pipelain-mcp/internal/document/webpage"
 	"github.com/pipelain/pipelain-mcp/internal/droptool"
 	"github.com/pipelain/pipelain-mcp/internal/netguard"
 	"github.com/pipelain/pipelain-mcp/internal/subprocess"
@@ -86,11 +86,7 @@ func (t *talk) httpRequest(ctx context.Context, arguments gjson.Result) (string,
 	}
 	content := json.RawMessage(data)
 	if len(data) > tools.MaxResult || !json.Valid(data) {
-		text := string(data)
-		if encoding, _, certain := charset.DetermineEncoding(data, response.Header.Get("Content-Type")); certain {
-			text, _ = encoding.NewDecoder().String(text)
-		}
-		content = marshal(tools.Clip(text))
+		content = marshal(tools.Clip(webpage.Decode(data, response.Header.Get("Content-Type"))))
 	}
 	headers := map[string]string{}
 	for name, values := range response.Header {

@@ -2,7 +2,6 @@
 package webpage
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -30,18 +29,23 @@ type Page struct {
 	HTML string
 }
 
+// Decode returns the text of a body that a web server sent. The contentType header may name its encoding.
+func Decode(data []byte, contentType string) string {
+	// Without a declaration, the standard's guess sees only the first kilobyte, and takes ASCII for Windows-1252.
+	if encoding, _, certain := charset.DetermineEncoding(data, contentType); certain || !utf8.Valid(data) {
+		data, _ = encoding.NewDecoder().Bytes(data) // decoders replace what they cannot read
+	}
+	return strings.TrimPrefix(string(data), "\uFEFF")
+}
+
 // Read reads a page. The contentType header may name its encoding, and its links are resolved
 // against address; either may be empty. A page with no text is a [*document.Error].
 func Read(data []byte, contentType, address string) (*Page, error) {
 	if len(data) > maxBytes {
 		return nil, document.Errorf(document.ErrTooLarge, "is a web page of more than %d MiB", maxBytes>>20).Next("Save the part that is needed as a file.")
 	}
-	// Without a declaration, the standard's guess sees only the first kilobyte.
-	if encoding, _, certain := charset.DetermineEncoding(data, contentType); certain || !utf8.Valid(data) {
-		data, _ = encoding.NewDecoder().Bytes(data) // decoders replace what they cannot read
-	}
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
-	root, err := html.Parse(bytes.NewReader(data))
+	source := Decode(data, contentType)
+	root, err := html.Parse(strings.NewReader(source))
 	if err != nil {
 		return nil, document.Errorf(document.ErrDamaged, "cannot be read as HTML (%v)", err).Next("Print the page to a PDF, and give that.")
 	}
@@ -58,7 +62,7 @@ func Read(data []byte, contentType, address string) (*Page, error) {
 	if err != nil {
 		return nil, err
 	}
-	page := &Page{Markdown: strings.TrimSpace(string(markdown)), HTML: string(data)}
+	page := &Page{Markdown: strings.TrimSpace(string(markdown)), HTML: source}
 	if page.Markdown == "" {
 		return nil, document.Errorf(document.ErrUnsupported, "is a web page with no text; it may need scripts, which are not run").Next("Print the page to a PDF in a browser, and give that.")
 	}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/pipelain/pipelain-mcp/internal/textfile"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
 )
 
@@ -17,10 +17,11 @@ const PDF = "application/pdf"
 
 // DocumentText returns the text that stands for a document other than a PDF.
 func DocumentText(document *llm.File) (string, error) {
-	if !utf8.Valid(document.Data) || slices.Contains(document.Data, 0) {
+	text, err := textfile.Decode(document.Data)
+	if err != nil || strings.Contains(text, "\x00") {
 		return "", llm.Errorf(llm.ErrUnsupported, "the document %q (%s) is neither a PDF nor UTF-8 text, so a model cannot read it", document.Name, document.MIME)
 	}
-	return "<document name=" + strconv.Quote(document.Name) + ">\n" + strings.TrimPrefix(string(document.Data), "\uFEFF") + "\n</document>", nil
+	return "<document name=" + strconv.Quote(document.Name) + ">\n" + text + "\n</document>", nil
 }
 
 // SystemWithSchema returns the request's system text, followed by its schema

@@ -12,9 +12,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
-
-	"golang.org/x/net/html/charset"
 
 	"github.com/pipelain/pipelain-mcp/internal/document/webpage"
 	"github.com/pipelain/pipelain-mcp/internal/netguard"
@@ -107,8 +104,5 @@ func fetch(ctx context.Context, client *http.Client, in fetchArguments) (string,
 		}
 		return page.Markdown, nil
 	}
-	if encoding, _, declared := charset.DetermineEncoding(data, contentType); declared || !utf8.Valid(data) {
-		data, err = encoding.NewDecoder().Bytes(data)
-	}
-	return strings.TrimPrefix(string(data), "\uFEFF"), err
+	return webpage.Decode(data, contentType), nil
 }
