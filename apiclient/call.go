@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/pipelain/pipelain-mcp/internal/pause"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -163,8 +164,8 @@ func repeat(ctx context.Context, try func() (problem *spec.Problem, again bool))
 		if problem == nil || !again || attempt == maxAttempts {
 			return problem
 		}
-		pause := max(seconds(problem.RetryAfter), firstPause<<(attempt-1)+rand.N(firstPause))
-		if paused += pause; paused > maxPause || sleep(ctx, pause) != nil {
+		wait := max(seconds(problem.RetryAfter), firstPause<<(attempt-1)+rand.N(firstPause))
+		if paused += wait; paused > maxPause || pause.For(ctx, wait) != nil {
 			return problem
 		}
 	}
@@ -173,13 +174,4 @@ func repeat(ctx context.Context, try func() (problem *spec.Problem, again bool))
 func seconds(count float64) time.Duration {
 	const day = 24 * 60 * 60
 	return time.Duration(min(count, day) * float64(time.Second))
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return spec.AsProblem(ctx.Err())
-	case <-time.After(pause):
-		return nil
-	}
 }

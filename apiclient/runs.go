@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pipelain/pipelain-mcp/internal/pause"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -70,7 +71,7 @@ func (c *Client) onRunRoute(err error) error {
 func (c *Client) Status(ctx context.Context, runID string, wait time.Duration) (*spec.Run, error) {
 	deadline := time.Now().Add(wait)
 	var run spec.Run
-	for pause := firstPoll; ; pause = min(2*pause, lastPoll) {
+	for interval := firstPoll; ; interval = min(2*interval, lastPoll) {
 		err := c.doRun(ctx, runID, c.statusCall(time.Until(deadline)), func(a *answer) *spec.Problem {
 			return a.run(&run, "pipeline_run_id", "status")
 		})
@@ -87,8 +88,8 @@ func (c *Client) Status(ctx context.Context, runID string, wait time.Duration) (
 		if run.Status.IsTerminal() || run.Question != nil || left <= 0 {
 			return &run, nil
 		}
-		if err := sleep(ctx, min(max(pause, asked), left)); err != nil {
-			return nil, err
+		if err := pause.For(ctx, min(max(interval, asked), left)); err != nil {
+			return nil, spec.AsProblem(err)
 		}
 		if asked > left {
 			return &run, nil

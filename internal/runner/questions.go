@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pipelain/pipelain-mcp/internal/pause"
 	"github.com/pipelain/pipelain-mcp/internal/runner/engine"
 	"github.com/pipelain/pipelain-mcp/internal/runner/journal"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -28,17 +29,15 @@ func (w *worker) ask(ctx context.Context, stepID, question string) (string, erro
 	if err := w.journal.Ask(id, question); err != nil {
 		return "", err
 	}
-	for pause := heartbeat; ; pause = min(pause+pause/4, slowestAnswerPoll) {
+	for wait := heartbeat; ; wait = min(wait+wait/4, slowestAnswerPoll) {
 		if answer, err := w.journal.AnswerTo(id); err != nil {
 			return "", err
 		} else if answer != nil {
 			w.answersTaken.Add(1)
 			return *answer, nil
 		}
-		select {
-		case <-ctx.Done():
-			return "", ctx.Err()
-		case <-time.After(pause):
+		if err := pause.For(ctx, wait); err != nil {
+			return "", err
 		}
 	}
 }
@@ -49,12 +48,7 @@ func (w *worker) untilWaiting(ctx context.Context, job *engine.Job) (context.Con
 	dir := w.dir(w.run.ID)
 	earlier, _ := dir.Parked()
 	go func() {
-		for tick := time.Tick(heartbeat / 2); ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-tick:
-			}
+		for range pause.Every(ctx, heartbeat/2) {
 			taken := earlier + int(w.answersTaken.Load())
 			if !job.OnlyAsking(heartbeat) {
 				continue

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/internal/deck"
 	"github.com/pipelain/pipelain-mcp/internal/kind"
+	"github.com/pipelain/pipelain-mcp/internal/pause"
 	"github.com/pipelain/pipelain-mcp/internal/runner/engine"
 	"github.com/pipelain/pipelain-mcp/internal/runner/journal"
 	"github.com/pipelain/pipelain-mcp/internal/runner/meter"
@@ -118,12 +119,7 @@ func (w *worker) work(ctx context.Context) (*spec.Results, error) {
 
 // watch keeps the journal fresh until there is a reason to stop, which it returns.
 func (w *worker) watch(ctx context.Context) error {
-	for tick := time.Tick(heartbeat); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-tick:
-		}
+	for range pause.Every(ctx, heartbeat) {
 		if _, err := os.Stat(w.dir(w.run.ID).Database()); errors.Is(err, fs.ErrNotExist) {
 			return errOver
 		}
@@ -134,6 +130,7 @@ func (w *worker) watch(ctx context.Context) error {
 			return err
 		}
 	}
+	return nil
 }
 
 func (w *worker) carryOut(ctx context.Context) (*spec.Results, error) {
