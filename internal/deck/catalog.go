@@ -15,12 +15,12 @@ const (
 
 	EnginePDFText = "pypdfium2-extract-pdf" // a PDF's own text
 	EngineVision  = "vision-ocr"            // the vision model reads the page
-	EngineWebPage = "linkup-fetch"          // a web page as Markdown
+	engineWebPage = "linkup-fetch"          // a web page as Markdown
 	EnginePDF     = "reportlab-pdf"         // writes a PDF
 )
 
-// LinkupDeep is the model that stands for Linkup's deep search.
-const LinkupDeep = "linkup-deep"
+// linkupDeep is the model that stands for Linkup's deep search.
+const linkupDeep = "linkup-deep"
 
 // A listing is a model that a method may name. A zero price is unknown, and an
 // empty provider means that only the hosted runner serves it.
@@ -124,13 +124,13 @@ var catalog = []listing{
 	{spec.CategoryImgGen, "gemini", "gemini-2.5-flash-image", llm.Price{Input: 0.3, Output: 30}},
 
 	{spec.CategorySearch, "linkup", "linkup-standard", llm.Price{Call: 0.00587}},
-	{spec.CategorySearch, "linkup", LinkupDeep, llm.Price{Call: 0.05867}},
+	{spec.CategorySearch, "linkup", linkupDeep, llm.Price{Call: 0.05867}},
 	{spec.CategorySearch, "exa", "exa", llm.Price{}},
 	{spec.CategorySearch, "searxng", "searxng", llm.Price{}},
 
 	{spec.CategoryExtract, Builtin, EnginePDFText, llm.Price{}},
 	{spec.CategoryExtract, Builtin, EngineVision, llm.Price{}},
-	{spec.CategoryExtract, Builtin, EngineWebPage, llm.Price{}},
+	{spec.CategoryExtract, Builtin, engineWebPage, llm.Price{}},
 	{spec.CategoryExtract, "", "mistral-ocr", llm.Price{}},
 	{spec.CategoryExtract, "", "docling-extract-text", llm.Price{}},
 	{spec.CategoryJudgment, "", "jev-1.13.0", llm.Price{}},

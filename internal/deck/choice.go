@@ -61,7 +61,7 @@ func (d *Deck) Key(ctx context.Context, endpoint Endpoint, saved SavedKey) (stri
 	}
 	now, _ := d.endpoint(endpoint.Provider)
 	if p, ok := builtin(endpoint.Provider); ok && now.URL != endpoint.URL {
-		if now = p.endpoint(); p.KeyIsForAGateway(d.env) {
+		if now = p.endpoint(); p.keyIsForAGateway(d.env) {
 			now.KeyVariable = ""
 		}
 	}

@@ -58,7 +58,7 @@ func Load(env settings.Env) (*Deck, error) {
 // followGateways moves a provider, with the key in its variable, to the address that this key was set up for.
 func (d *Deck) followGateways() error {
 	for _, p := range providers {
-		if endpoint, _ := d.endpoint(p.Name); endpoint != p.endpoint() || !p.KeyIsForAGateway(d.env) {
+		if endpoint, _ := d.endpoint(p.Name); endpoint != p.endpoint() || !p.keyIsForAGateway(d.env) {
 			continue
 		}
 		if err := d.moveTo(p.Name, p.URLVariable, d.env.Get(p.URLVariable)); err != nil {

@@ -95,7 +95,7 @@ var extractEntries = []entry{
 	{name: "@default-extract-image", targets: []string{"~ocr-extractor"}},
 	{name: "@default-text-from-pdf", targets: []string{EnginePDFText}},
 	{name: "@default-no-inference", targets: []string{EnginePDFText}},
-	{name: "@default-extract-web-page", targets: []string{EngineWebPage}},
+	{name: "@default-extract-web-page", targets: []string{engineWebPage}},
 	{name: "~document-extractor", targets: []string{EnginePDFText, EngineVision}},
 	{name: "~ocr-extractor", targets: []string{EngineVision}},
 	{name: "$extract-testing", targets: []string{"@default-extract-document"}, images: 5, imageSize: 50, description: "Keeps few pictures, for trials"},

@@ -106,7 +106,7 @@ var providers = []Provider{
 	{Name: "ollama", API: OpenAI, URL: "http://127.0.0.1:11434/v1", gateway: true},
 	{
 		Name: "linkup", API: Linkup, URL: "https://api.linkup.so/v1", KeyVariable: "LINKUP_API_KEY",
-		search: [...]string{general: "linkup-standard", premium: LinkupDeep},
+		search: [...]string{general: "linkup-standard", premium: linkupDeep},
 	},
 	{
 		Name: "exa", API: Exa, URL: "https://api.exa.ai", KeyVariable: "EXA_API_KEY",
@@ -130,8 +130,8 @@ func (p Provider) endpoint() Endpoint {
 	return Endpoint{Provider: p.Name, API: p.API, URL: p.URL, KeyVariable: p.KeyVariable}
 }
 
-// KeyIsForAGateway reports whether env says that the key in the provider's variable belongs to another address.
-func (p Provider) KeyIsForAGateway(env settings.Env) bool {
+// keyIsForAGateway reports whether env says that the key in the provider's variable belongs to another address.
+func (p Provider) keyIsForAGateway(env settings.Env) bool {
 	address := strings.TrimRight(env.Get(p.URLVariable), "/")
 	return address != "" && env.Get(p.KeyVariable) != "" && !sameAddress(address, p.URL)
 }

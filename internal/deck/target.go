@@ -32,7 +32,7 @@ func (t Target) Searcher(config llm.Config) (search.Searcher, bool) {
 	return search.Func(func(ctx context.Context, query search.Query) (*search.Result, error) {
 		// Linkup's depth is its model, and sets the price.
 		if t.API == Linkup {
-			query.Deep = t.Model == LinkupDeep
+			query.Deep = t.Model == linkupDeep
 		}
 		result, err := searcher.Search(ctx, query)
 		if err != nil {

@@ -15,8 +15,8 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-// CheckStepID refuses an id that cannot be the name of a step's folder.
-func CheckStepID(id string) error {
+// checkStepID refuses an id that cannot be the name of a step's folder.
+func checkStepID(id string) error {
 	if id == "" || id != strings.TrimSpace(id) || id[0] == '.' || strings.ContainsAny(id, "/\\:\n") || slices.Contains([]string{"input", "output", "tools", "errors"}, strings.ToLower(id)) {
 		return fmt.Errorf("The id %q must be a plain folder name, and not input, output, tools or errors.", id) //nolint:revive,staticcheck // shown as it is
 	}

@@ -207,8 +207,8 @@ func (p *pipeline) readStep(node *yamlfile.Node, defaults options) {
 	}
 	switch first := p.step(s.id); {
 	case s.id == "":
-	case CheckStepID(s.id) != nil:
-		id.Faultf("%v", CheckStepID(s.id))
+	case checkStepID(s.id) != nil:
+		id.Faultf("%v", checkStepID(s.id))
 	case first != nil:
 		id.Faultf("The step %q is also on line %d. Give each step an id of its own.", s.id, first.source.Line).Class = yamlfile.Conflict
 	default:

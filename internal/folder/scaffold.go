@@ -68,7 +68,7 @@ func NewTool(toolsDir, name string) ([]string, error) {
 // NewStep adds a step to the pipeline whose pipeline.yaml is at file: at the end of the list, or else above
 // the terminal steps that end it. It keeps the step's SKILL.md if there is one, and reports whether a run can reach the step.
 func NewStep(file, id string) (skillPath string, reachable bool, err error) {
-	if err := CheckStepID(id); err != nil {
+	if err := checkStepID(id); err != nil {
 		return "", false, spec.InvalidArgument("id", "not_a_name", "%v", err).Next("Choose one such as step-02-review.")
 	}
 	data, err := os.ReadFile(file)

@@ -22,7 +22,7 @@ import (
 // The limits where [Options] sets none.
 const (
 	DefaultMaxBytes = 64 << 20
-	DefaultTimeout  = 60 * time.Second
+	defaultTimeout  = 60 * time.Second
 )
 
 // ErrTooLarge is what a request, or the read of its body, returns past the size limit.
@@ -59,7 +59,7 @@ func Client(options Options) *http.Client {
 	}
 	options.MaxBytes = cmp.Or(options.MaxBytes, DefaultMaxBytes)
 	return &http.Client{
-		Timeout: cmp.Or(options.Timeout, DefaultTimeout),
+		Timeout: cmp.Or(options.Timeout, defaultTimeout),
 		Transport: &transport{
 			Options: options,
 			open:    newTransport(options.Proxy, nil),

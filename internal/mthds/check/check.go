@@ -21,7 +21,7 @@ const (
 	Extension = ".mthds"
 	// RetiredExtension is the one that bundles used to have.
 	RetiredExtension = ".plx"
-	ManifestName     = "METHODS.toml"
+	manifestName     = "METHODS.toml"
 )
 
 // Options say what a verdict depends on besides the method.

@@ -103,11 +103,11 @@ func (p *pass) resolveCall(caller *ir.Pipe, call *ir.Call) {
 		p.unresolvedCall(u, call, domain)
 	case target == nil:
 	case address != "" && !isOffered(target):
-		p.errorf(spec.MethodPipeNotExported, call.Src, "The package %s does not export %s: call one of the pipes that its %s lists.", address, code, ManifestName).
+		p.errorf(spec.MethodPipeNotExported, call.Src, "The package %s does not export %s: call one of the pipes that its %s lists.", address, code, manifestName).
 			with("pipe", target.Ref()).with("package", address)
 		call.Pipe = nil
 	case address == "" && domain != home && !isExported(target):
-		p.errorf(spec.MethodPipeNotExported, call.Src, "%s is private to its domain: add %q to pipes under [exports.%s] in %s.", target.Ref(), code, domain, ManifestName).
+		p.errorf(spec.MethodPipeNotExported, call.Src, "%s is private to its domain: add %q to pipes under [exports.%s] in %s.", target.Ref(), code, domain, manifestName).
 			with("pipe", target.Ref()).with("package", u.Manifest.Address)
 	}
 }

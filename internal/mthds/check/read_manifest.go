@@ -28,7 +28,7 @@ var manifestPatterns = sync.OnceValue(func() (patterns struct{ address, version,
 // readManifest reads METHODS.toml. The reference ignores a method's own manifest if
 // it has a mistake, and with it the exports, so those mistakes are warnings.
 func (p *pass) readManifest() {
-	source, found := p.unit.Tree.File(ManifestName)
+	source, found := p.unit.Tree.File(manifestName)
 	if !found {
 		return
 	}
@@ -36,7 +36,7 @@ func (p *pass) readManifest() {
 	manifest := &ir.Manifest{Exports: map[string][]string{}}
 	if file, whole := p.parse(source); whole {
 		manifest.File = file
-		t := p.open(file.Root, ManifestName, "package exports dependencies")
+		t := p.open(file.Root, manifestName, "package exports dependencies")
 		if old := t.get("dependencies"); old != nil {
 			p.violation(old, "[dependencies] is no longer used: remove it, and name a package by its address in the step that calls it.").atKey()
 		}
@@ -51,7 +51,7 @@ func (p *pass) readManifest() {
 		p.unit.ManifestFault = p.diagnostics[before].Detail
 		for _, d := range p.diagnostics[before:] {
 			d.warning, d.Code, d.Params = true, spec.MethodPackageInvalid, spec.Params{}.With("reason", "manifest_invalid")
-			d.Detail += " Until then " + ManifestName + " is ignored, and a run must name its pipe."
+			d.Detail += " Until then " + manifestName + " is ignored, and a run must name its pipe."
 		}
 	}
 }

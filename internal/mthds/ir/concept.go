@@ -59,7 +59,7 @@ type Type struct {
 func (c *Concept) Ref() string { return qualify(c.Package, c.Domain, c.Code) }
 
 // IsNative reports whether the language itself declares c.
-func (c *Concept) IsNative() bool { return c.Domain == NativeDomain && c.Src == nil }
+func (c *Concept) IsNative() bool { return c.Domain == nativeDomain && c.Src == nil }
 
 // Is reports whether c is exactly that native concept.
 func (c *Concept) Is(code NativeCode) bool { return c != nil && c.Holds == code && c.IsNative() }

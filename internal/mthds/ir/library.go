@@ -84,7 +84,7 @@ func (l *Library) AddPipe(p *Pipe) {
 
 // ConceptIn returns the concept of that domain and code, or nil.
 func (l *Library) ConceptIn(domain, code string) *Concept {
-	if domain == NativeDomain {
+	if domain == nativeDomain {
 		return Native(NativeCode(code))
 	}
 	return l.concepts[name{domain, code}]

@@ -7,8 +7,8 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-// NativeDomain is the domain of the concepts that the language declares.
-const NativeDomain = "native"
+// nativeDomain is the domain of the concepts that the language declares.
+const nativeDomain = "native"
 
 // A NativeCode names one of the language's own concepts.
 type NativeCode string
@@ -47,7 +47,7 @@ type nativeTable struct {
 }
 
 func (t *nativeTable) declare(code NativeCode, description string, fields ...*Field) *Concept {
-	concept := &Concept{Domain: NativeDomain, Code: string(code), Description: description, Holds: code, Fields: fields}
+	concept := &Concept{Domain: nativeDomain, Code: string(code), Description: description, Holds: code, Fields: fields}
 	t.all, t.byCode[code] = append(t.all, concept), concept
 	return concept
 }

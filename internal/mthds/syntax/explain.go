@@ -11,7 +11,7 @@ import (
 func (r *reader) explain(message string, offset int) (resume int) {
 	text := r.file.Text
 	if strings.Contains(message, "nested more than") { // the parser's own limit, which is far above ours
-		r.fail(offset, tooDeepMessage, MaxDepth)
+		r.fail(offset, tooDeepMessage, maxDepth)
 		return nextHeader(text, offset)
 	}
 	message = textfile.NameCharacter(message, text, 1, offset+1)

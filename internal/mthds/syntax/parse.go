@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// MaxDepth is how deeply tables and arrays may nest.
-	MaxDepth       = 100
+	// maxDepth is how deeply tables and arrays may nest.
+	maxDepth       = 100
 	tooDeepMessage = "Tables and arrays nest more than %d deep here: flatten them."
 	// maxErrors ends the reading of a file that is plainly not TOML.
 	maxErrors = 20
@@ -144,10 +144,10 @@ func (r *reader) defined(key *unstable.Node, first *Node) {
 }
 
 func (r *reader) tooDeep(parent *Node, offset int) bool {
-	if parent.depth >= MaxDepth {
-		r.fail(offset, tooDeepMessage, MaxDepth)
+	if parent.depth >= maxDepth {
+		r.fail(offset, tooDeepMessage, maxDepth)
 	}
-	return parent.depth >= MaxDepth
+	return parent.depth >= maxDepth
 }
 
 // header opens the table that [a.b] or [[a.b]] names. If that cannot be done,
