@@ -74,7 +74,30 @@ func (p *pass) adviseOnUnused() {
 	if slices.ContainsFunc(p.diagnostics, func(d *Diagnostic) bool { return !d.warning }) {
 		return
 	}
-	called, used, read := map[*ir.Pipe]bool{}, map[*ir.Concept]bool{}, map[string]bool{}
+	// Without a main pipe the method is a library, any part of which a caller may want.
+	if !slices.ContainsFunc(p.root.Bundles, func(b *ir.Bundle) bool { return b.MainPipe != "" }) {
+		return
+	}
+	used := p.usedConcepts()
+	called, read := p.callsAndReads()
+	p.unit, p.pipe = p.root, nil
+	for _, concept := range p.root.Concepts {
+		if !used[concept] {
+			p.warnf(spec.MethodUnused, concept.Src, "Nothing uses the concept %s: use it, or remove it.", concept.Code).with("kind", "concept").with("name", concept.Code).atKey()
+		}
+	}
+	for _, pipe := range p.root.Pipes {
+		p.pipe = pipe
+		if !called[pipe] && pipe.Origin == nil && !isMain(pipe) && (p.root.Manifest == nil || !isExported(pipe)) {
+			p.warnf(spec.MethodUnused, pipe.Src, "No pipe calls %s, so it runs only when it is asked for by name: call it, or remove it.", pipe.Code).with("kind", "pipe").with("name", pipe.Code)
+		}
+		p.adviseOnResults(pipe, read)
+	}
+}
+
+// usedConcepts are those that the method's pipes or other concepts name.
+func (p *pass) usedConcepts() map[*ir.Concept]bool {
+	used := map[*ir.Concept]bool{}
 	for _, concept := range p.root.Concepts {
 		used[concept.Refines] = true
 		for _, field := range concept.Fields {
@@ -86,6 +109,14 @@ func (p *pass) adviseOnUnused() {
 		for _, input := range pipe.Inputs {
 			used[input.Concept] = true
 		}
+	}
+	return used
+}
+
+// callsAndReads returns the pipes that the method's pipes call, and the names that those calls and their steps read.
+func (p *pass) callsAndReads() (called map[*ir.Pipe]bool, read map[string]bool) {
+	called, read = map[*ir.Pipe]bool{}, map[string]bool{}
+	for _, pipe := range p.root.Pipes {
 		for _, call := range pipe.Calls() {
 			if called[call.Pipe] = true; call.Pipe != nil {
 				for _, input := range call.Pipe.Inputs {
@@ -101,23 +132,7 @@ func (p *pass) adviseOnUnused() {
 			}
 		}
 	}
-	// Without a main pipe the method is a library, any part of which a caller may want.
-	if !slices.ContainsFunc(p.root.Bundles, func(b *ir.Bundle) bool { return b.MainPipe != "" }) {
-		return
-	}
-	p.unit, p.pipe = p.root, nil
-	for _, concept := range p.root.Concepts {
-		if !used[concept] {
-			p.warnf(spec.MethodUnused, concept.Src, "Nothing uses the concept %s: use it, or remove it.", concept.Code).with("kind", "concept").with("name", concept.Code).atKey()
-		}
-	}
-	for _, pipe := range p.root.Pipes {
-		p.pipe = pipe
-		if !called[pipe] && pipe.Origin == nil && !isMain(pipe) && (p.root.Manifest == nil || !isExported(pipe)) {
-			p.warnf(spec.MethodUnused, pipe.Src, "No pipe calls %s, so it runs only when it is asked for by name: call it, or remove it.", pipe.Code).with("kind", "pipe").with("name", pipe.Code)
-		}
-		p.adviseOnResults(pipe, read)
-	}
+	return called, read
 }
 
 func (p *pass) adviseOnResults(pipe *ir.Pipe, read map[string]bool) {

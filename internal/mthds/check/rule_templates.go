@@ -75,9 +75,36 @@ func (p *pass) sigilsStandAlone(t *tally, source *ir.Template) {
 func (p *pass) templatesAreSafe(pipe *ir.Pipe) {
 	compose, _ := pipe.Body.(*ir.Compose)
 	inConstruct := compose != nil && compose.Construct != nil
+	unguarded := p.unguardedReporter(inConstruct)
+	for _, source := range pipe.Templates() {
+		for _, read := range source.Analysis.Reads {
+			if !read.Guarded && read.Via == "" && isOptionalInput(pipe, read.Root) {
+				unguarded(read.Root, source.Src, source.Pos(read.Offset))
+			}
+		}
+		p.templateIsSound(source)
+	}
+	if inConstruct {
+		for member := range compose.Members {
+			if member.From != nil && isOptionalInput(pipe, member.From[0]) {
+				unguarded(member.From[0], member.Src, member.Src.Get("from").PosInString(0))
+			}
+		}
+	} else if _, isCondition := pipe.Body.(*ir.Condition); !isCondition && len(pipe.Templates()) > 0 {
+		p.inputsAreNotSettings(pipe)
+	}
+}
+
+func isOptionalInput(pipe *ir.Pipe, name string) bool {
+	input := pipe.Input(name)
+	return input != nil && input.IsOptional()
+}
+
+// unguardedReporter returns what reports the first unguarded read of each optional input.
+func (p *pass) unguardedReporter(inConstruct bool) func(string, *syntax.Node, syntax.Pos) {
 	var told []string
-	unguarded := func(name string, node *syntax.Node, pos syntax.Pos) {
-		if input := pipe.Input(name); input == nil || !input.IsOptional() || slices.Contains(told, name) {
+	return func(name string, node *syntax.Node, pos syntax.Pos) {
+		if slices.Contains(told, name) {
 			return
 		}
 		told = append(told, name)
@@ -90,35 +117,25 @@ func (p *pass) templatesAreSafe(pipe *ir.Pipe) {
 		d := p.errorf(spec.MethodOptionalUnhandled, node, "%q may be absent here: put this inside {%% if %[1]s %%}...{%% endif %%}, write @?%[1]s on a line of its own, or remove the input's \"?\".", name)
 		d.at(pos).with("input", name).with("site", site)
 	}
-	for _, source := range pipe.Templates() {
-		for _, read := range source.Analysis.Reads {
-			if !read.Guarded && read.Via == "" && pipe.Input(read.Root) != nil && pipe.Input(read.Root).IsOptional() {
-				unguarded(read.Root, source.Src, source.Pos(read.Offset))
-			}
-		}
-		for _, private := range source.Analysis.Private {
-			p.errorf(spec.MethodTemplatePrivateName, source.Src, "A template cannot read %s, which begins with an underscore: read a declared field.", private.Name).
-				with("variables", []string{private.Name}).at(source.Pos(private.Offset))
-		}
-		for _, fault := range source.Analysis.Faults {
-			if !fault.Conditional {
-				p.report(p.templateFault(source, fault), nil)
-			}
+}
+
+func (p *pass) templateIsSound(source *ir.Template) {
+	for _, private := range source.Analysis.Private {
+		p.errorf(spec.MethodTemplatePrivateName, source.Src, "A template cannot read %s, which begins with an underscore: read a declared field.", private.Name).
+			with("variables", []string{private.Name}).at(source.Pos(private.Offset))
+	}
+	for _, fault := range source.Analysis.Faults {
+		if !fault.Conditional {
+			p.report(p.templateFault(source, fault), nil)
 		}
 	}
-	if inConstruct {
-		for member := range compose.Members {
-			if member.From != nil {
-				unguarded(member.From[0], member.Src, member.Src.Get("from").PosInString(0))
-			}
-		}
-	}
-	if _, isCondition := pipe.Body.(*ir.Condition); !isCondition && !inConstruct && len(pipe.Templates()) > 0 {
-		for _, input := range pipe.Inputs {
-			if input.Name == "tag_style" || input.Name == "text_format" {
-				p.errorf(spec.MethodNameConflict, input.Src, "Templates keep their own settings under %q: rename this input.", input.Name).
-					with("name", input.Name).with("conflict", "duplicate_declaration").atKey().in(trying)
-			}
+}
+
+func (p *pass) inputsAreNotSettings(pipe *ir.Pipe) {
+	for _, input := range pipe.Inputs {
+		if input.Name == "tag_style" || input.Name == "text_format" {
+			p.errorf(spec.MethodNameConflict, input.Src, "Templates keep their own settings under %q: rename this input.", input.Name).
+				with("name", input.Name).with("conflict", "duplicate_declaration").atKey().in(trying)
 		}
 	}
 }

@@ -124,35 +124,13 @@ func (p *pass) runsOnSamples(pipe *ir.Pipe) {
 	}
 }
 
-// failed reports a pipe's failure on samples. A warning on the same line names its cause better, and becomes the error.
+// failed reports a pipe's failure on samples.
 func (p *pass) failed(pipe *ir.Pipe, problem *spec.Problem) *Diagnostic {
-	d := p.draft(problem.Code, pipe.Src, "%s", detailOf(problem))
-	maps.Copy(d.Params, problem.Params)
-	if templates := pipe.Templates(); pipe.Src.Has("construct") {
-		d.Node = pipe.Src.Get("construct")
-	} else if len(templates) > 0 {
-		d.Node = templates[len(templates)-1].Src
-	}
-	d.Pos = d.Node.Pos()
-	if at := problem.Location; at != nil && at.Line > 0 {
-		for _, t := range pipe.Templates() {
-			if t.Src.File.Path == at.File {
-				d.Pos.File = t.Src.File
-			}
-		}
-		d.Pos = d.Pos.File.Pos(at.Line, at.Column)
-	}
+	d := p.placeFailure(pipe, problem)
 	line, _ := d.Pos.LineColumn()
-	for i := len(p.diagnostics) - 1; i >= 0 && p.diagnostics[i].Pipe == pipe; i-- {
-		hint := p.diagnostics[i]
-		hintLine, _ := hint.Pos.LineColumn()
-		inTemplate := hint.Node.Kind == d.Node.Kind && hintLine == line && problem.Code != spec.PipeOutputInvalid
-		misspeltEntry := problem.Code == spec.PipeOutputInvalid && len(hint.Suggestions) > 0 && strings.Contains(problem.Detail, hint.Suggestions[0])
-		if hint.warning && hint.Code == spec.MethodFieldPathUnresolved && (inTemplate || misspeltEntry) {
-			hint.Code, hint.warning = problem.Code, false
-			d, p.diagnostics = hint, slices.Delete(p.diagnostics, i, i+1)
-			break
-		}
+	if hint := p.takeHint(pipe, problem, d); hint != nil {
+		hint.Code, hint.warning = problem.Code, false
+		d = hint
 	}
 	f := p.factsOf(pipe)
 	if problem.Code == spec.PipeOutputInvalid {
@@ -174,6 +152,43 @@ func (p *pass) failed(pipe *ir.Pipe, problem *spec.Problem) *Diagnostic {
 		}
 	}
 	return p.report(d, nil)
+}
+
+// placeFailure drafts the diagnostic for a failure, as near to its cause as the problem tells.
+func (p *pass) placeFailure(pipe *ir.Pipe, problem *spec.Problem) *Diagnostic {
+	d := p.draft(problem.Code, pipe.Src, "%s", detailOf(problem))
+	maps.Copy(d.Params, problem.Params)
+	if templates := pipe.Templates(); pipe.Src.Has("construct") {
+		d.Node = pipe.Src.Get("construct")
+	} else if len(templates) > 0 {
+		d.Node = templates[len(templates)-1].Src
+	}
+	d.Pos = d.Node.Pos()
+	if at := problem.Location; at != nil && at.Line > 0 {
+		for _, t := range pipe.Templates() {
+			if t.Src.File.Path == at.File {
+				d.Pos.File = t.Src.File
+			}
+		}
+		d.Pos = d.Pos.File.Pos(at.Line, at.Column)
+	}
+	return d
+}
+
+// takeHint removes and returns a warning that names the cause of a failure better than d does, if there is one.
+func (p *pass) takeHint(pipe *ir.Pipe, problem *spec.Problem, d *Diagnostic) *Diagnostic {
+	line, _ := d.Pos.LineColumn()
+	for i := len(p.diagnostics) - 1; i >= 0 && p.diagnostics[i].Pipe == pipe; i-- {
+		hint := p.diagnostics[i]
+		hintLine, _ := hint.Pos.LineColumn()
+		inTemplate := hint.Node.Kind == d.Node.Kind && hintLine == line && problem.Code != spec.PipeOutputInvalid
+		misspeltEntry := problem.Code == spec.PipeOutputInvalid && len(hint.Suggestions) > 0 && strings.Contains(problem.Detail, hint.Suggestions[0])
+		if hint.warning && hint.Code == spec.MethodFieldPathUnresolved && (inTemplate || misspeltEntry) {
+			p.diagnostics = slices.Delete(p.diagnostics, i, i+1)
+			return hint
+		}
+	}
+	return nil
 }
 
 // tryWith reports if a call fails because one of its inputs really holds something else than it declares.
