@@ -62,18 +62,28 @@ func (c *Checkout) PlanPull(sides Sides) *Pull {
 			p.sides.Base[file] = sum // an interrupted pull wrote it
 		}
 	}
+	p.sortUnwanted()
+	p.sortWanted(c)
+	return p
+}
 
+// sortUnwanted decides what becomes of each local file that the pull does not bring.
+func (p *Pull) sortUnwanted() {
 	for _, file := range slices.Sorted(maps.Keys(p.Local)) {
 		switch {
-		case sides.Wanted[file] != "":
+		case p.sides.Wanted[file] != "":
 		case p.unedited(file):
 			p.Remove = append(p.Remove, file)
 		default:
 			p.Unmanaged = append(p.Unmanaged, file)
 		}
 	}
-	vacated, isDraft := vacatedBy(p.Remove), maps.Equal(sides.Wanted, sides.Draft)
-	for _, file := range slices.Sorted(maps.Keys(sides.Wanted)) {
+}
+
+// sortWanted decides what becomes of each file that the pull brings, given those that it removes.
+func (p *Pull) sortWanted(c *Checkout) {
+	vacated, isDraft := vacatedBy(p.Remove), maps.Equal(p.sides.Wanted, p.sides.Draft)
+	for _, file := range slices.Sorted(maps.Keys(p.sides.Wanted)) {
 		if p.Local[file] == "" && !vacated(file) {
 			sum, free := c.probe(file) // the tree rule may leave it out
 			if sum == "" && !free {
@@ -83,7 +93,7 @@ func (c *Checkout) PlanPull(sides Sides) *Pull {
 				p.Local[file] = sum
 			}
 		}
-		switch local, wanted := p.Local[file], sides.Wanted[file]; {
+		switch local, wanted := p.Local[file], p.sides.Wanted[file]; {
 		case local == wanted:
 		case local == "" || p.unedited(file):
 			p.Write = append(p.Write, file)
@@ -93,7 +103,6 @@ func (c *Checkout) PlanPull(sides Sides) *Pull {
 			p.Conflicts = append(p.Conflicts, file)
 		}
 	}
-	return p
 }
 
 func (p *Pull) unedited(file string) bool {

@@ -109,28 +109,16 @@ func (item *givenItem) scan(forSecrets bool) error {
 // varying checks each against the pipe's inputs and those that are given for all items.
 func (p *preparer) varying(each gjson.Result) (inputs []varying, err error) {
 	fixed := keysOf(p.overridden())
-	for name, value := range each.ForEach {
-		var listed []gjson.Result
-		if value.IsArray() && value.Get("0").Exists() {
-			listed = value.Array()
+	isFree := func(name string) bool { return !slices.Contains(fixed, name) && !memberOf(each, name).Exists() }
+	for name, source := range each.ForEach {
+		fed, err := p.fedBy(name.Str, source, isFree)
+		if err != nil {
+			return nil, err
 		}
-		if len(listed) == 0 && strings.TrimSpace(value.Str) == "" {
-			return nil, badEach("wrong_type", "each.%s must be a pattern, a folder, a .csv or .jsonl file, or a list of values.", clip.Ellipsis(name.Str, 100)).Next(`Write it like {"doc": "invoices/*.pdf"}.`)
+		if name.Str != EveryInput && slices.Contains(fixed, name.Str) {
+			return nil, badEach("mutually_exclusive", "The input %q is given both in each and for all items.", name.Str).Next("Keep one of them.")
 		}
-		path, column := SplitEach(value.Str)
-		for _, field := range p.fields {
-			free := !slices.Contains(fixed, field.Name) && !memberOf(each, field.Name).Exists()
-			if field.Name == name.Str || name.Str == EveryInput && free && (field.Required || hasRows(path) && column == "" && contentKey(field) != "") {
-				inputs = append(inputs, varying{field, path, column, listed})
-			}
-		}
-		if name.Str != EveryInput {
-			if err := p.checkNames(gjson.Parse(objectOf(name.Str, "null"))); err != nil {
-				return nil, err
-			} else if slices.Contains(fixed, name.Str) {
-				return nil, badEach("mutually_exclusive", "The input %q is given both in each and for all items.", name.Str).Next("Keep one of them.")
-			}
-		}
+		inputs = append(inputs, fed...)
 	}
 	if len(inputs) == 0 {
 		return nil, badEach("empty", "each leaves no input to take the items.").Next(`Name one, as in {"doc": "invoices/*.pdf"}.`)
@@ -145,6 +133,28 @@ func (p *preparer) varying(each gjson.Result) (inputs []varying, err error) {
 		}
 	}
 	return inputs, nil
+}
+
+// fedBy returns the inputs that one member of each feeds. [EveryInput] takes only those that are free.
+func (p *preparer) fedBy(name string, source gjson.Result, isFree func(string) bool) (inputs []varying, err error) {
+	var listed []gjson.Result
+	if source.IsArray() && source.Get("0").Exists() {
+		listed = source.Array()
+	}
+	if len(listed) == 0 && strings.TrimSpace(source.Str) == "" {
+		return nil, badEach("wrong_type", "each.%s must be a pattern, a folder, a .csv or .jsonl file, or a list of values.", clip.Ellipsis(name, 100)).Next(`Write it like {"doc": "invoices/*.pdf"}.`)
+	}
+	path, column := SplitEach(source.Str)
+	for _, field := range p.fields {
+		canTake := field.Required || hasRows(path) && column == "" && contentKey(field) != ""
+		if field.Name == name || name == EveryInput && isFree(field.Name) && canTake {
+			inputs = append(inputs, varying{field, path, column, listed})
+		}
+	}
+	if name == EveryInput {
+		return inputs, nil
+	}
+	return inputs, p.checkNames(gjson.Parse(objectOf(name, "null")))
 }
 
 // spreads reports whether the input is a structure, whose fields are a row's columns.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"strings"
 
@@ -32,37 +33,17 @@ func logCommand(app *app) *cobra.Command {
 				}
 				args = []string{list.Runs[0].RunID}
 			}
-			if isPipeline(args[0]) {
-				dir := args[0]
-				if args[0] = folder.LastRun(dir); args[0] == "" {
-					return spec.Problemf(spec.RunNotFound, "The pipeline in %s has not been run.", dir).Next("Run it with `pipelain-mcp run %s`.", shellWord(dir))
-				}
+			var err error
+			switch request.RunID, err = runNamedBy(args[0]); {
+			case err != nil:
+				return err
+			case failures:
+				return app.showFailure(ctx, request.RunID)
+			case html:
+				download := capabilities.DownloadRequest{RunArgument: request.RunArgument}
+				return app.report(ctx, capabilities.Call(ctx, app.workshop(), (*capabilities.Workshop).SaveReport, download), true, nil)
 			}
-			if failures {
-				return app.showFailure(ctx, args[0])
-			}
-			if html {
-				request := capabilities.DownloadRequest{RunArgument: capabilities.RunArgument{RunID: args[0]}}
-				result := capabilities.Call(ctx, app.workshop(), (*capabilities.Workshop).SaveReport, request)
-				return app.report(ctx, result, true, nil)
-			}
-			request.RunID = args[0]
-			result := capabilities.Call(ctx, app.workshop(), (*capabilities.Workshop).RunResults, request)
-			var steps []spec.Step
-			if result.Problem == nil {
-				if err := json.Unmarshal(result.Steps, &steps); err != nil {
-					return err
-				}
-			}
-			if cost && result.Problem == nil {
-				return app.showCost(steps)
-			}
-			return app.report(ctx, result, true, func() {
-				for _, step := range steps {
-					app.showStep(step)
-				}
-				app.printf("%s", result.Summary)
-			})
+			return app.showSteps(ctx, request, cost)
 		},
 	}
 	request.Step = cmd.Flags().String("step", "*", "only this `STEP`: a pipe code or a path")
@@ -72,6 +53,36 @@ func logCommand(app *app) *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("html", "step")
 	cmd.MarkFlagsMutuallyExclusive("html", "errors", "cost")
 	return cmd
+}
+
+// runNamedBy takes a run's id, or a folder pipeline for its last run.
+func runNamedBy(argument string) (string, error) {
+	if !isPipeline(argument) {
+		return argument, nil
+	}
+	if id := folder.LastRun(argument); id != "" {
+		return id, nil
+	}
+	return "", spec.Problemf(spec.RunNotFound, "The pipeline in %s has not been run.", argument).Next("Run it with `pipelain-mcp run %s`.", shellWord(argument))
+}
+
+func (a *app) showSteps(ctx context.Context, request capabilities.RunResultsRequest, onlyCost bool) error {
+	result := capabilities.Call(ctx, a.workshop(), (*capabilities.Workshop).RunResults, request)
+	var steps []spec.Step
+	if result.Problem == nil {
+		if err := json.Unmarshal(result.Steps, &steps); err != nil {
+			return err
+		}
+		if onlyCost {
+			return a.showCost(steps)
+		}
+	}
+	return a.report(ctx, result, true, func() {
+		for _, step := range steps {
+			a.showStep(step)
+		}
+		a.printf("%s", result.Summary)
+	})
 }
 
 func (a *app) showStep(step spec.Step) {

@@ -20,12 +20,15 @@ import (
 // forever is a wait, in seconds, that a terminal never reaches.
 const forever float64 = math.MaxInt32
 
+// runOptions are the flags of run that say how to wait for a run, and what to save of it.
+type runOptions struct {
+	watch, detach bool
+	each          []string
+	table         capabilities.DownloadRequest
+}
+
 func runCommand(app *app) *cobra.Command {
-	var (
-		watch, detach bool
-		each          []string
-		table         capabilities.DownloadRequest
-	)
+	var options runOptions
 	cmd := &cobra.Command{
 		Use:   "run [METHOD]",
 		Short: "Run a method and print its output",
@@ -34,46 +37,7 @@ func runCommand(app *app) *cobra.Command {
 		Example: "  pipelain-mcp run summarize -i text=@notes.txt\n  pipelain-mcp run invoice -i document=invoice.pdf --watch\n  pipelain-mcp run triage --inputs tickets.toml --dry-run\n" +
 			"  pipelain-mcp run invoice --each 'document=invoices/*.pdf' --format xlsx",
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			request, typed, err := app.runRequest(cmd, args)
-			if err != nil {
-				return err
-			}
-			table.Dir = given(cmd, "dir", cmd.Flags().GetString)
-			if err := checkFormat(table.Format); err != nil {
-				return err
-			} else if table.Dir != nil {
-				typed = append(typed, *table.Dir)
-			}
-			var sources []string
-			request.Each, sources = readEach(each)
-			request.WaitSeconds, typed = new(forever), append(typed, sources...)
-			if detach {
-				*request.WaitSeconds = 0
-			}
-			workshop := app.workshop(typed...)
-			stopWatching := app.watch(&workshop, watch)
-			result := capabilities.Call(cmd.Context(), workshop, (*capabilities.Workshop).Run, request)
-			stopWatching()
-			if !detach {
-				app.converse(cmd.Context(), &result.Outcome, &result.RunReport, watch)
-			}
-			if result.RunID != "" && !result.IsTerminal && errors.Is(context.Cause(cmd.Context()), errInterrupted) {
-				return app.cancelInterrupted(cmd.Context(), result.RunID)
-			}
-			if result.Problem != nil && result.Problem.Is(spec.InputMissing) && !app.json {
-				result.Problem.NextStep.Detail += " Give an input as -i NAME=VALUE, or a file of them as --inputs FILE."
-			}
-			if (table.Format != "" || table.Dir != nil) && (result.RunStatus == spec.Completed || result.IsTerminal && len(each) > 0) {
-				return app.reportSaved(cmd.Context(), workshop, result, table)
-			}
-			return app.report(cmd.Context(), result, detach || result.RunStatus == spec.Completed && len(result.Failed) == 0, func() {
-				if detach {
-					app.printf("%s", result.RunID)
-				}
-				app.showRun(&result.Outcome, &result.RunReport)
-			})
-		},
+		RunE: func(cmd *cobra.Command, args []string) error { return app.run(cmd, args, options) },
 	}
 	flags := cmd.Flags()
 	flags.StringArrayP("input", "i", nil, "an input, as `NAME=VALUE`: text, a number, a file's path, JSON, or @FILE for its text; repeat for a list. A folder pipeline also takes a bare text, or a file's path")
@@ -81,16 +45,57 @@ func runCommand(app *app) *cobra.Command {
 	flags.String("inputs", "", "a .json or .toml `FILE` of inputs, or - for JSON on standard input")
 	flags.String("pipe", "", "the `PIPE` to run (default: the entry pipe)")
 	flags.Bool("dry-run", false, "use sample values in place of models and code")
-	flags.StringArrayVar(&each, "each", nil, "run once per file or row, as `NAME=SOURCE`: a quoted pattern, a folder, or a .csv or .jsonl file")
-	flags.StringVar(&table.Format, "format", "", "save the output as a table, in `FORMAT` csv, xlsx or jsonl")
+	flags.StringArrayVar(&options.each, "each", nil, "run once per file or row, as `NAME=SOURCE`: a quoted pattern, a folder, or a .csv or .jsonl file")
+	flags.StringVar(&options.table.Format, "format", "", "save the output as a table, in `FORMAT` csv, xlsx or jsonl")
 	flags.String("dir", "", "save the output and its files in `DIR` (default with --format: runs/RUN_ID)")
 	addSpendingFlags(cmd)
-	flags.BoolVar(&watch, "watch", false, "show the steps as they run")
-	flags.BoolVar(&detach, "detach", false, "print the run's id and do not wait")
+	flags.BoolVar(&options.watch, "watch", false, "show the steps as they run")
+	flags.BoolVar(&options.detach, "detach", false, "print the run's id and do not wait")
 	cmd.MarkFlagsMutuallyExclusive("watch", "detach")
 	cmd.MarkFlagsMutuallyExclusive("format", "detach")
 	cmd.MarkFlagsMutuallyExclusive("dir", "detach")
 	return cmd
+}
+
+func (a *app) run(cmd *cobra.Command, args []string, options runOptions) error {
+	request, typed, err := a.runRequest(cmd, args)
+	if err != nil {
+		return err
+	}
+	options.table.Dir = given(cmd, "dir", cmd.Flags().GetString)
+	if err := checkFormat(options.table.Format); err != nil {
+		return err
+	} else if options.table.Dir != nil {
+		typed = append(typed, *options.table.Dir)
+	}
+	var sources []string
+	request.Each, sources = readEach(options.each)
+	request.WaitSeconds, typed = new(forever), append(typed, sources...)
+	if options.detach {
+		*request.WaitSeconds = 0
+	}
+	workshop := a.workshop(typed...)
+	stopWatching := a.watch(&workshop, options.watch)
+	result := capabilities.Call(cmd.Context(), workshop, (*capabilities.Workshop).Run, request)
+	stopWatching()
+	if !options.detach {
+		a.converse(cmd.Context(), &result.Outcome, &result.RunReport, options.watch)
+	}
+	if result.RunID != "" && !result.IsTerminal && errors.Is(context.Cause(cmd.Context()), errInterrupted) {
+		return a.cancelInterrupted(cmd.Context(), result.RunID)
+	}
+	if result.Problem != nil && result.Problem.Is(spec.InputMissing) && !a.json {
+		result.Problem.NextStep.Detail += " Give an input as -i NAME=VALUE, or a file of them as --inputs FILE."
+	}
+	if (options.table.Format != "" || options.table.Dir != nil) && (result.RunStatus == spec.Completed || result.IsTerminal && len(options.each) > 0) {
+		return a.reportSaved(cmd.Context(), workshop, result, options.table)
+	}
+	return a.report(cmd.Context(), result, options.detach || result.RunStatus == spec.Completed && len(result.Failed) == 0, func() {
+		if options.detach {
+			a.printf("%s", result.RunID)
+		}
+		a.showRun(&result.Outcome, &result.RunReport)
+	})
 }
 
 // runRequest reads a run's flags, and returns with it all that was typed and may be a path.
