@@ -93,7 +93,7 @@ func (m *Mesh) question(history []Turn, message string) llm.Request {
 	}
 	system.WriteString("\n" + `Reply with only this JSON: {"agent": "its name", "reason": "a few words"}`)
 	for _, turn := range history[max(0, len(history)-routingTurns):] {
-		fmt.Fprintf(&prompt, "User: %q\nAgent %s: %q\n", head(turn.Message, routingTurnBytes), turn.Agent, clip(turn.Reply, routingTurnBytes))
+		fmt.Fprintf(&prompt, "User: %q\nAgent %s: %q\n", head(turn.Message, routingTurnBytes), turn.Agent, head(turn.Reply, routingTurnBytes))
 	}
 	fmt.Fprintf(&prompt, "New message: %q", head(message, routingMessageBytes))
 
