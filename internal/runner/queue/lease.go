@@ -164,10 +164,10 @@ func (w *worker) fitRunsQueue(ctx context.Context) error {
 		return err
 	}
 	queue, err := dbos.RetrieveQueue(w.dbos, runsQueue)
-	if err != nil || *queue.GetWorkerConcurrency() == most {
+	if err != nil || *queue.GetPartitionWorkerConcurrency() == most {
 		return err
 	}
-	return queue.SetWorkerConcurrency(w.dbos, &most)
+	return queue.SetPartitionWorkerConcurrency(w.dbos, &most)
 }
 
 // audit stops the strands that were taken from the worker while it was silent,

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"log/slog"
 	"math"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -31,7 +32,7 @@ import (
 const (
 	// runsQueue has the roots, oldest first. A worker takes as many as it has slots.
 	runsQueue = "runs"
-	// tasksQueue has the forked strands, in a partition for each run and depth.
+	// tasksQueue has the forked strands.
 	tasksQueue = "tasks"
 	// resumedQueue has the strands that a worker has lost or given up.
 	resumedQueue = "resumed"
@@ -130,22 +131,33 @@ func (q *Queue) Close() { q.close() }
 
 // Add queues a run's root task, as part of the transaction that stores the run.
 func (q *Queue) Add(tx store.Tx, runID string, task json.RawMessage) error {
-	_, err := dbos.Enqueue[string](q.dbos, runsQueue, rootWorkflow, string(task), dbos.WithEnqueueWorkflowID(runID), dbos.WithEnqueueTransaction(tx.Tx))
+	_, err := dbos.Enqueue[string](q.dbos, runsQueue, rootWorkflow, string(task), dbos.WithEnqueueWorkflowID(runID),
+		dbos.WithEnqueueQueuePartitionKey(partitionOf(runID)), dbos.WithEnqueueTransaction(tx.Tx))
 	return err
 }
 
-// register declares the queues, which are the same for all workers but for the disk's.
+// register declares the queues, which are the same for all workers but for the disk's. Each has its
+// limit for a partition, since DBOS looks into an empty queue that has partitions at a third of the cost.
 func (q *Queue) register(slots int, disk string) error {
-	declare := func(name string, poll time.Duration, limits ...dbos.QueueOption) error {
-		_, err := dbos.RegisterQueue(q.dbos, name, append(limits, dbos.WithQueueBasePollingInterval(poll), dbos.WithQueueOnConflict(dbos.QueueConflictAlwaysUpdate))...)
+	declare := func(name string, poll time.Duration, limit int) error {
+		_, err := dbos.RegisterQueue(q.dbos, name, dbos.WithPartitionWorkerConcurrency(limit),
+			dbos.WithQueueBasePollingInterval(poll), dbos.WithQueueOnConflict(dbos.QueueConflictAlwaysUpdate))
 		return err
 	}
 	return errors.Join(
-		declare(runsQueue, quickPoll, dbos.WithWorkerConcurrency(slots)),
-		declare(tasksQueue, quickPoll, dbos.WithPartitionWorkerConcurrency(llm.DefaultWindow)), // more would wait for the run's window
-		declare(resumedQueue, slowPoll),
-		declare(disk, slowPoll),
+		declare(runsQueue, quickPoll, slots),
+		declare(tasksQueue, quickPoll, llm.DefaultWindow), // more would wait for the run's window
+		declare(resumedQueue, slowPoll, math.MaxInt32),
+		declare(disk, slowPoll, math.MaxInt32),
 	)
+}
+
+// partitionOf puts all roots together, and forked strands with those of the same run and depth.
+func partitionOf(strandID string) string {
+	if depth := strings.Count(strandID, "/"); depth > 0 {
+		return runOf(strandID) + "@" + strconv.Itoa(depth)
+	}
+	return "roots"
 }
 
 // find lists strands without their tasks and, unless a filter asks for them, their outcomes.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strconv"
-	"strings"
 
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
 
@@ -79,11 +77,11 @@ func (r guardedRecord) Start(id string, task json.RawMessage) (func() (string, e
 			return r.expect(r.ctx, id), nil
 		}
 	}
-	queue, partition := tasksQueue, r.runID+"@"+strconv.Itoa(strings.Count(id, "/"))
+	queue := tasksQueue
 	if r.job.OnDisk {
-		queue, partition = r.disk.queue(), ""
+		queue = r.disk.queue()
 	}
-	_, err := dbos.Enqueue[string](r.dbos, queue, engine.WorkflowName, store.Text(string(task)), dbos.WithEnqueueWorkflowID(id), dbos.WithEnqueueQueuePartitionKey(partition))
+	_, err := dbos.Enqueue[string](r.dbos, queue, engine.WorkflowName, store.Text(string(task)), dbos.WithEnqueueWorkflowID(id), dbos.WithEnqueueQueuePartitionKey(partitionOf(id)))
 	if err != nil && !errors.Is(err, dbos.ErrUnexpectedWorkflow) { // it is there, and has moved to another queue
 		return nil, err
 	}

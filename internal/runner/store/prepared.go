@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
+	"strings"
 )
 
 // mostPrepared bounds the statements that one connection keeps.
@@ -49,7 +50,9 @@ func (c *preparingConn) take(ctx context.Context, query string) (sqliteStmt, err
 		delete(c.idle, query)
 		return stmt, nil
 	}
-	stmt, err := c.PrepareContext(ctx, query)
+	// SQLite compiles a statement at every use if a placeholder's value might suit a partial
+	// index. A plus prevents that in the query by which DBOS polls, which names its index anyway.
+	stmt, err := c.PrepareContext(ctx, strings.ReplaceAll(query, "status = ?2 AND status IN", "status = +?2 AND status IN"))
 	if err != nil {
 		return nil, err
 	}
