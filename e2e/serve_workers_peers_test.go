@@ -237,12 +237,13 @@ func TestPeerAThousandRunsOutlastKillsAPauseAndARestart(t *testing.T) {
 			return nil
 		})
 	}
-	// Each fault comes after so many calls, while the model holds one for every slot of the workers that are awake.
+	// Each fault comes after so many calls, while the model holds one for every slot of the workers that are awake,
+	// but for the few that a batch leaves idle while its items are elsewhere.
 	strike := func(after int64, awake int, fault func()) {
 		require.Eventually(t, func() bool { return calls.Load() >= after }, servePatience, 5*time.Millisecond)
 		holding.Lock()
 		defer holding.Unlock()
-		require.Eventually(t, func() bool { return held.Load() >= int64(awake*slots) }, servePatience, 5*time.Millisecond)
+		require.Eventually(t, func() bool { return held.Load() >= int64(awake*slots-3) }, servePatience, 5*time.Millisecond)
 		fault()
 	}
 	strike(300, 3, workers[0].Kill)
