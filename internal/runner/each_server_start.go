@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/pipelain/pipelain-mcp/internal/runner/journal"
-	"github.com/pipelain/pipelain-mcp/internal/runner/meter"
 	"github.com/pipelain/pipelain-mcp/internal/score"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -64,7 +63,7 @@ func (r *Runner) planOnServer(ctx context.Context, server spec.Checker, origin s
 	}
 	o := order{
 		snapshot: snapshotOf(req.Method), Pipe: described.PipeRef, Origin: origin, Ref: req.Method.Ref, Each: each,
-		Caps: meter.Caps{Calls: cmp.Or(req.MaxCalls, defaultMaxCalls), CostUSD: cmp.Or(req.MaxCostUSD, defaultMaxCostUSD)},
+		Caps: capsOf(req.MaxCalls, req.MaxCostUSD),
 	}
 	o.Work = fingerprint(o.snapshot, o.Pipe, o.Origin, o.Ref, methodID, each.OnServer.Options)
 	if req.ReuseRunID != "" {

@@ -142,7 +142,7 @@ func (r *Runner) planWith(ctx context.Context, req spec.StartRequest, planTasks 
 		snapshot: snapshotOf(s.method),
 		Folder:   s.method.Folder,
 		DryRun:   req.DryRun,
-		Caps:     meter.Caps{Calls: cmp.Or(req.MaxCalls, defaultMaxCalls), CostUSD: cmp.Or(req.MaxCostUSD, defaultMaxCostUSD)},
+		Caps:     capsOf(req.MaxCalls, req.MaxCostUSD),
 	}}
 	if d.order.Models, err = r.chooseModels(req.Model); err != nil {
 		return nil, err
@@ -263,4 +263,9 @@ func (d *draft) save(tx store.Tx) error {
 		return err
 	}
 	return holdTrees(tx, d.run.ID, d.method)
+}
+
+// capsOf fills in the defaults of the caps that a start leaves out.
+func capsOf(maxCalls int, maxCostUSD float64) meter.Caps {
+	return meter.Caps{Calls: cmp.Or(maxCalls, defaultMaxCalls), CostUSD: cmp.Or(maxCostUSD, defaultMaxCostUSD), DefaultCost: maxCostUSD == 0}
 }

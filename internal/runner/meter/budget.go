@@ -26,6 +26,9 @@ const (
 type Caps struct {
 	Calls   int     `json:"calls"`
 	CostUSD float64 `json:"cost_usd"`
+	// DefaultCost says that nobody chose CostUSD. The most that a long input can cost is many times
+	// what it does, so a call that would be refused for it goes alone, if its usual cost fits.
+	DefaultCost bool `json:"default_cost,omitempty"`
 }
 
 // A budget admits calls while the caps allow. A call's cost is known only once
@@ -50,8 +53,8 @@ type budget struct {
 // habits are what a model's calls in this run have shown. Lengths are in tokens.
 type habits struct {
 	shortestReply, longestReply int
-	// overhead is the most by which an input was larger than was allowed for it.
-	overhead int
+	// overhead is the most by which an input was larger than was allowed for it, and aboveUsual than is usual.
+	overhead, aboveUsual int
 	// dearest is the highest cost, in dollars. It stands in for a price where a server tells its own charges.
 	dearest float64
 	// ceiling is a limit that the model refused as above its own.
@@ -62,6 +65,7 @@ type habits struct {
 type grant struct {
 	model       string
 	inputTokens int
+	usualTokens int
 	estimate    float64
 	// lowered, if positive, is the limit that the reply must be given to stay within the cap.
 	lowered int
@@ -91,23 +95,11 @@ func (b *budget) tryAdmit(target deck.Target, n need) (g grant, wait bool, err e
 	if b.calls >= b.caps.Calls {
 		return g, false, b.reached("max_calls", b.caps.Calls, "%d model calls")
 	}
-	g = grant{model: target.String(), inputTokens: n.inputTokens(target)}
-	seen := b.habits[g.model]
+	seen := b.habits[target.String()]
 	left := b.caps.CostUSD - b.spent - b.setAside + 1e-9 // sums of prices are not exact
-	if g.estimate = seen.dearest; target.Price != nil {
-		asking, perToken := highestPrices(target.Price, g.inputTokens+seen.overhead)
-		tokens := max(cmp.Or(n.maxTokens, usualReplyTokens), seen.longestReply)
-		if n.lowerable && perToken > 0 {
-			affordable := int(max(0, min((left-asking)/perToken, math.MaxInt32)))
-			whole := cmp.Or(n.maxTokens, seen.ceiling, mostReplyTokens)
-			if tokens = b.allowance(n, seen, whole, affordable); tokens > affordable && b.open() == 0 {
-				tokens, g.last = max(affordable, 1, min(tokens, seen.shortestReply)), true
-			}
-			if tokens < whole {
-				g.lowered = tokens
-			}
-		}
-		g.estimate = asking + float64(tokens)*perToken
+	g = b.quote(target, n, n.inputTokens(target)+seen.overhead, left)
+	if b.caps.DefaultCost && b.open() == 0 && (g.last || g.estimate > left) {
+		g = b.quote(target, n, n.usualTokens(target)+seen.aboveUsual, left)
 	}
 	if g.estimate > left {
 		if b.open() > 0 {
@@ -121,6 +113,29 @@ func (b *budget) tryAdmit(target deck.Target, n need) (g grant, wait bool, err e
 	b.underWay++
 	b.setAside += g.estimate
 	return g, false, nil
+}
+
+// quote returns the grant for a call with an input of so many tokens. Its estimate may be more than is left.
+func (b *budget) quote(target deck.Target, n need, inputTokens int, left float64) grant {
+	g := grant{model: target.String(), inputTokens: n.inputTokens(target), usualTokens: n.usualTokens(target)}
+	seen := b.habits[g.model]
+	if g.estimate = seen.dearest; target.Price == nil {
+		return g
+	}
+	asking, perToken := highestPrices(target.Price, inputTokens)
+	tokens := max(cmp.Or(n.maxTokens, usualReplyTokens), seen.longestReply)
+	if n.lowerable && perToken > 0 {
+		affordable := int(max(0, min((left-asking)/perToken, math.MaxInt32)))
+		whole := cmp.Or(n.maxTokens, seen.ceiling, mostReplyTokens)
+		if tokens = b.allowance(n, seen, whole, affordable); tokens > affordable && b.open() == 0 {
+			tokens, g.last = max(affordable, 1, min(tokens, seen.shortestReply)), true
+		}
+		if tokens < whole {
+			g.lowered = tokens
+		}
+	}
+	g.estimate = asking + float64(tokens)*perToken
+	return g
 }
 
 // highestPrices returns the most that a call with such an input costs before it replies, and then for each token.
@@ -167,6 +182,7 @@ func (b *budget) settle(g grant, used llm.Usage) (charge float64) {
 	}
 	seen := b.habits[g.model]
 	seen.overhead, seen.dearest = max(seen.overhead, used.InputTokens-g.inputTokens), max(seen.dearest, charge)
+	seen.aboveUsual = max(seen.aboveUsual, used.InputTokens-g.usualTokens)
 	if used.OutputTokens > 0 {
 		seen.shortestReply = min(cmp.Or(seen.shortestReply, used.OutputTokens), used.OutputTokens)
 		seen.longestReply = max(seen.longestReply, used.OutputTokens)

@@ -2,6 +2,7 @@ package meter
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pipelain/pipelain-mcp/internal/deck"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
@@ -25,14 +26,23 @@ const (
 // A need is the most that a call may consume.
 type need struct {
 	// textTokens counts a token for each byte, which no tokenizer exceeds.
-	textTokens    int
+	textTokens int
+	// wordBytes are those of them that words and spaces take.
+	wordBytes     int
 	images, pages int
 	// maxTokens is the request's limit on its reply, if any; lowerable means that it can be given one.
 	maxTokens int
 	lowerable bool
 }
 
-func (n need) inputTokens(target deck.Target) int {
+func (n need) inputTokens(target deck.Target) int { return n.textTokens + n.fileTokens(target) }
+
+// usualTokens is what ordinary prose and pages stay under: a token for three bytes of words, and half of a dense page.
+func (n need) usualTokens(target deck.Target) int {
+	return n.textTokens - n.wordBytes*2/3 + n.fileTokens(target)/2
+}
+
+func (n need) fileTokens(target deck.Target) int {
 	image, page := imageTokens, pageTokens
 	switch {
 	case strings.Contains(target.Model, "gpt-4o-mini"): // it counts 33 times as many, at a lower price
@@ -40,12 +50,22 @@ func (n need) inputTokens(target deck.Target) int {
 	case target.API == deck.Gemini:
 		page = 1500
 	}
-	return n.textTokens + min(n.images*image+n.pages*page, mostFileTokens)
+	return min(n.images*image+n.pages*page, mostFileTokens)
+}
+
+func wordBytesOf[T string | []byte](text T) (count int) {
+	for i := range len(text) {
+		if c := text[i]; c == ' ' || c >= utf8.RuneSelf || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' {
+			count++
+		}
+	}
+	return count
 }
 
 // needOf takes the request's messages as prompt too, which is their [transcript].
 func needOf(request llm.Request, prompt string) need {
 	n := need{textTokens: len(request.System) + len(prompt), maxTokens: request.Settings.MaxTokens, lowerable: true}
+	n.wordBytes = wordBytesOf(request.System) + wordBytesOf(prompt)
 	if request.System != "" {
 		n.textTokens += messageTokens
 	}
@@ -66,6 +86,7 @@ func needOf(request llm.Request, prompt string) need {
 				n.pages += pagesOf(part.Document.Data)
 			case part.Document != nil:
 				n.textTokens += len(part.Document.Name) + len(part.Document.Data)
+				n.wordBytes += wordBytesOf(part.Document.Data)
 			case part.Reasoning != nil:
 				n.textTokens += max(len(part.Reasoning.Text), len(part.Reasoning.State))
 			}
