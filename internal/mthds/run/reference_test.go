@@ -53,15 +53,15 @@ func (r reference) post(t *testing.T, route string, files []spec.File, request m
 // agree compares the main output, with the order of its fields and the kind of its numbers.
 func (r reference) agree(t *testing.T, files []spec.File, inputs string) {
 	answer := r.post(t, "execute", files, map[string]any{"inputs": json.RawMessage(inputs)})
-	var want bytes.Buffer
+	var want, got bytes.Buffer
 	if content := answer.Get("pipe_output.working_memory.root." + answer.Get("main_stuff_name").Str + ".content"); content.Exists() {
 		json.HTMLEscape(&want, []byte(content.Get("@ugly").Raw))
 	} else {
 		want.WriteString("null")
 	}
-	got := new(host).run(t, load(t, files...), inputs).MainStuff
+	json.HTMLEscape(&got, new(host).run(t, load(t, files...), inputs).MainStuff)
 	stored := regexp.MustCompile(`"pipelex-storage://[^"]+","public_url":[^,]+`) // each runner has its own addresses
-	assert.Equal(t, stored.ReplaceAllString(want.String(), ""), stored.ReplaceAllString(string(got), ""))
+	assert.Equal(t, stored.ReplaceAllString(want.String(), ""), stored.ReplaceAllString(got.String(), ""))
 }
 
 func (r reference) conformance(t *testing.T) {
