@@ -2,12 +2,14 @@ package kind
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
 
 	"github.com/pipelain/pipelain-mcp/internal/plainjson"
+	"github.com/pipelain/pipelain-mcp/pipeline/flow"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -34,6 +36,15 @@ func DecodeResult(encoded json.RawMessage) (r Result, err error) {
 	r.MainStuff = encoded[output.Index:end:end]
 	r.FillMemory()
 	return r, err
+}
+
+// ResultOf reads the outcome of a root task. A failed one is returned as its problem.
+func ResultOf(outcome flow.Outcome) (Result, error) {
+	if !outcome.Failed {
+		return DecodeResult(outcome.Value)
+	}
+	var problem spec.Problem
+	return Result{}, cmp.Or[error](json.Unmarshal(outcome.Value, &problem), &problem)
 }
 
 // null is no value's content, since a name without one is among the absences.

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/pipelain/pipelain-mcp/internal/kind"
+	"github.com/pipelain/pipelain-mcp/internal/runner/review"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -18,7 +19,7 @@ func (a Analyzer) Check(ctx context.Context, method spec.Method) (*spec.Verdict,
 	}
 	verdict, err := k.Check(ctx, method)
 	if err == nil {
-		lint(ctx, k, method, verdict)
+		review.Lint(ctx, k, method, verdict)
 	}
 	return verdict, err
 }

@@ -1,278 +1,122 @@
 package runner
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
-	"strconv"
-	"sync"
-	"time"
+	"strings"
 
 	"github.com/pipelain/pipelain-mcp/internal/kind"
-	"github.com/pipelain/pipelain-mcp/internal/plainjson"
+	"github.com/pipelain/pipelain-mcp/internal/runner/each"
+	"github.com/pipelain/pipelain-mcp/internal/runner/journal"
+	"github.com/pipelain/pipelain-mcp/internal/runner/review"
 	"github.com/pipelain/pipelain-mcp/internal/runner/rundir"
-	"github.com/pipelain/pipelain-mcp/pipeline/flow"
+	"github.com/pipelain/pipelain-mcp/internal/score"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-// A Server carries out items.
-type Server interface {
-	spec.Runner
-	spec.Answerer
-	// Begin starts a run and returns its id or, if the server only executes, its results.
-	Begin(ctx context.Context, req spec.StartRequest) (runID string, results *spec.Results, err error)
-	// Deduplicates reports whether Begin, repeated with the same idempotency key, is known to start nothing.
-	Deduplicates(ctx context.Context) bool
-}
+const eachOnServerPrefix = relayedPrefix + "each_"
 
-// A serverItem is what is known of an item that was sent to a server. It is the output of the item's step.
-type serverItem struct {
-	RunID string `json:"run_id,omitempty"`
-	// Result is nil until the item has ended.
-	Result *spec.ItemResult `json:"result,omitempty"`
-	Usage  []spec.Usage     `json:"usage,omitzero"`
-	// Reused means that an earlier run paid for it.
-	Reused bool `json:"reused,omitempty"`
-	// Question is what its run waits on.
-	Question *spec.Question `json:"question,omitempty"`
-}
+// IsEachOnServer reports whether id came from [Runner.StartEachOn].
+func IsEachOnServer(id string) bool { return strings.HasPrefix(id, eachOnServerPrefix) }
 
-func (s *serverItem) succeeded() bool { return s != nil && s.Result != nil && s.Result.Problem == nil }
-
-type serverItemRunner struct {
-	*eachRun
-	server Server
-	method spec.Method
-	// process tells this process from an earlier one of the same run.
-	process string
-	gate    *itemGate
-
-	mu    sync.Mutex
-	items []*serverItem
-}
-
-func (e *eachRun) onServer(ctx context.Context, method spec.Method) (*spec.Results, error) {
-	server, err := e.server(ctx, e.Origin)
+// StartEachOn starts one run whose items are each a run of the server at origin. Its
+// process follows them, and can be resumed: an item is sent again only if that cannot bill it twice.
+func (r *Runner) StartEachOn(ctx context.Context, server spec.Checker, origin string, req spec.EachRequest) (*spec.Run, error) {
+	if req.Record || req.Replay != nil {
+		return nil, spec.Problemf(spec.RuntimeUnsupported, "A server does not show its models' replies, so they cannot be recorded.").
+			Next("Set PIPELAIN_RUNNER=local to record them on this machine.")
+	}
+	whole, items, err := orderItems(req)
 	if err != nil {
 		return nil, err
 	}
-	method.ID = e.Each.OnServer.MethodID
-	s := &serverItemRunner{eachRun: e, server: server, method: method, process: rand.Text(), gate: newItemGate(e.run.ID, e.Caps, e.run.DryRun)}
-	if s.items, err = serverItems(e.journal, e.order); err != nil {
-		return nil, err
-	}
-	for i, state := range s.items {
-		if earlier := e.Each.Items[i].Earlier; earlier.succeeded() && !earlier.Reused {
-			s.gate.measure(earlier.Usage)
-		}
-		if state != nil {
-			s.gate.note(i+1, state)
-		}
-	}
-	outcome, err := e.runOnEngine(ctx, e.handler(s), itemTask{}.encode())
-	if errors.Is(context.Cause(ctx), errOver) {
-		s.cancelOpen(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if outcome.Failed {
-		var problem spec.Problem
-		return nil, cmp.Or[error](json.Unmarshal(outcome.Value, &problem), &problem)
-	}
-	result, err := kind.DecodeResult(outcome.Value)
-	return &spec.Results{MainStuff: result.MainStuff, Usage: s.usage(), IOMaps: e.Each.OnServer.IO}, err
-}
-
-func (s *serverItemRunner) runItem(f flow.Flow, task itemTask) (flow.Outcome, error) {
-	var refusal *spec.Problem
-	if !s.Each.Items[task.Item-1].Earlier.succeeded() {
-		var err error
-		if refusal, err = s.gate.enter(f.Context(), task.Item); err != nil {
-			return flow.Outcome{}, err
-		}
-	}
-	// The intent is on the disk before the request is sent, so that a later process knows what may have happened.
-	sender, err := flow.Do(f, "intend", func(context.Context) (string, error) { return s.process, nil })
-	if err != nil {
-		return flow.Outcome{}, err
-	}
-	state, err := flow.Do(f, "send", func(ctx context.Context) (serverItem, error) {
-		if err := rundir.Sync(s.db); err != nil {
-			return serverItem{}, err
-		}
-		return s.send(ctx, task.Item, sender != s.process, refusal), ctx.Err()
+	whole.Method = score.WithoutTests(whole.Method)
+	return r.start(ctx, whole, func(ctx context.Context, whole spec.StartRequest) (*draft, error) {
+		return r.planOnServer(ctx, server, origin, whole, items)
 	})
-	if err == nil && state.Result == nil {
-		if err = s.note(task.Item, state); err == nil {
-			state, err = s.follow(f, task.Item, state.RunID)
-		}
+}
+
+func (r *Runner) planOnServer(ctx context.Context, server spec.Checker, origin string, req spec.StartRequest, items *each.Order) (*draft, error) {
+	named, methodID := req.Method, req.Method.ID
+	if named.Tree != nil {
+		named.ID = ""
 	}
+	described, err := server.PipeIO(ctx, named, req.Pipe)
 	if err != nil {
-		return flow.Outcome{}, err
+		return nil, err
+	} else if !described.IsValid {
+		problem := spec.Problemf(spec.MethodInvalid, "The method is invalid.")
+		problem.Errors = described.Errors
+		return nil, problem
 	}
-	if err := s.note(task.Item, state); err != nil {
-		return flow.Outcome{}, err
+	if version := described.MethodVersion; named.ID != "" && version > 0 && !strings.Contains(methodID, "@") {
+		methodID += "@" + version.String() // a publication must not change the method between two items
 	}
-	return s.outcome(task.Item, *state.Result)
+	items.OnServer = &each.ServerOrder{MethodID: methodID, Options: spec.RunOptions{DryRun: req.DryRun, Model: req.Model}, IO: described.IOMaps}
+	if items.OnServer.Checks, err = review.NewNote(ctx, server, req); err != nil {
+		return nil, err
+	}
+	o := order{
+		snapshot: snapshotOf(req.Method), Pipe: described.PipeRef, Origin: origin, Ref: req.Method.Ref, Each: items,
+		Caps: capsOf(req.MaxCalls, req.MaxCostUSD),
+	}
+	o.Work = fingerprint(o.snapshot, o.Pipe, o.Origin, o.Ref, methodID, items.OnServer.Options)
+	if req.ReuseRunID != "" {
+		if err := r.reuseItems(ctx, req.ReuseRunID, &o); err != nil {
+			return nil, spec.AsProblem(err).At(spec.Location{Field: "reuse_run_id"})
+		}
+	}
+	bareID, _, _ := strings.Cut(methodID, "@")
+	run := spec.Run{
+		ID: newRunID(eachOnServerPrefix), PipeCode: o.Pipe[strings.LastIndexByte(o.Pipe, '.')+1:],
+		MethodID: bareID, MethodVersion: described.MethodVersion, DryRun: req.DryRun,
+	}
+	return &draft{request: req, run: run, order: o, method: req.Method}, nil
 }
 
-// follow waits for an item's run to end, and passes on its questions and their answers.
-func (s *serverItemRunner) follow(f flow.Flow, item int, runID string) (serverItem, error) {
-	state, err := flow.Do(f, "await", func(ctx context.Context) (serverItem, error) { return s.await(ctx, runID), ctx.Err() })
-	for err == nil && state.Question != nil {
-		var answer string
-		if s.Each.Items[item-1].Answer == nil {
-			s.gate.note(item, &state)
-		}
-		if answer, err = s.Each.Items[item-1].ask(f, state.Question.Text); err != nil {
-			break
-		}
-		state, err = flow.Do(f, "answer", func(ctx context.Context) (serverItem, error) {
-			_, err := s.server.Answer(ctx, runID, state.Question.ID, answer)
-			// A refusal matters only if the question still stands: someone may have answered on the server.
-			next := s.await(ctx, runID)
-			if err != nil && next.Question != nil && next.Question.ID == state.Question.ID {
-				next = failedItem(runID, err)
-			}
-			return next, ctx.Err()
-		})
+// reuseItems gives each item what an earlier run had of the same inputs, if it ran the same method.
+func (r *Runner) reuseItems(ctx context.Context, runID string, o *order) error {
+	if !IsEachOnServer(runID) {
+		return spec.Problemf(spec.RequestInvalid, "Run %.80s is not one whose items a server ran, so it has nothing that these could reuse.", runID).Next("Leave out reuse_run_id.")
 	}
-	return state, err
-}
-
-// note keeps where an item stands, for the caps, for progress and for a run that reuses this one.
-func (s *serverItemRunner) note(item int, state serverItem) (err error) {
-	s.mu.Lock()
-	s.items[item-1] = &state
-	s.mu.Unlock()
-	s.gate.note(item, &state)
-	step := s.step(item, spec.StepRunning, nil)
-	if state.Result != nil && state.Result.Problem != nil {
-		step = s.step(item, spec.StepFailed, state.Result.Problem)
-	} else if state.Result != nil {
-		step.Status = spec.StepSucceeded
+	run, err := r.run(ctx, runID)
+	if err != nil {
+		return err
+	} else if !run.Status.IsTerminal() && r.dir(runID).Attended() {
+		return notFinished(runID).Next("Wait for it to end, or cancel it, before reusing its items.")
 	}
-	if step.Output, err = json.Marshal(state); err != nil {
+	earlier, err := r.order(ctx, runID)
+	// A draft and an address may have changed without their names doing so.
+	if err != nil || earlier.Work != o.Work || o.Tree == "" && (o.Ref != "" && !strings.Contains(o.Ref, "@") || strings.HasSuffix(o.Each.OnServer.MethodID, "@draft")) {
 		return err
 	}
-	s.journal.Report(step)
-	return s.journal.Flush()
+	sent, err := readJournal(r, runID, func(j *journal.Journal) (each.Sent, error) { return earlier.Each.Sent(j, earlier.Pipe) })
+	o.Each.Reuse(sent)
+	return err
 }
 
-func failedItem(runID string, err error) serverItem {
-	problem := spec.AsProblem(err)
-	problem = cmp.Or(problem.RunError, problem)
-	result := &spec.ItemResult{Problem: problem, RunID: runID}
-	if problem.Location != nil {
-		result.Step = problem.Location.Pipe
-	}
-	return serverItem{RunID: runID, Result: result}
-}
-
-// send starts an item, unless an earlier run has or the caps refuse it. If again is set, an earlier process may have sent it.
-func (s *serverItemRunner) send(ctx context.Context, number int, again bool, refusal *spec.Problem) serverItem {
-	item := s.Each.Items[number-1]
-	if earlier := item.Earlier; earlier.succeeded() {
-		reused := *earlier
-		reused.Reused, reused.Usage = true, make([]spec.Usage, len(earlier.Usage))
-		for i, usage := range earlier.Usage {
-			reused.Usage[i] = spec.Usage{Category: usage.Category, Model: usage.Model, PipeCode: usage.PipeCode, Cost: new(0.0), Reused: true}
-		}
-		return reused
-	} else if earlier != nil {
-		// Only a run that is known to have come to nothing is made again.
-		run, err := s.server.Status(ctx, earlier.RunID, 0)
-		if err != nil && !errors.Is(err, spec.RunNotFound) || err == nil && (run.Status == spec.Completed || !run.Status.IsTerminal()) {
-			return serverItem{RunID: earlier.RunID}
-		}
-	}
-	if again && !s.server.Deduplicates(ctx) {
-		return failedItem("", spec.Problemf(spec.RunLost, "The run's process died as this item was being sent, so the server may have run it and charged for it. It was not sent again.").
-			Next("To run it anyway, run again with reuse_run_id %q.", s.run.ID))
-	}
-	if refusal != nil && !again {
-		return failedItem("", refusal)
-	}
-	runID, results, err := s.server.Begin(ctx, spec.StartRequest{
-		Method: s.method, Pipe: s.Pipe, Inputs: plainjson.Join(item.Inputs, s.Each.Shared), RunOptions: s.Each.OnServer.Options,
-		IdempotencyKey: s.run.ID + "-" + strconv.Itoa(number),
-	})
-	switch {
-	case err != nil:
-		return failedItem("", err)
-	case results != nil:
-		return s.completed(ctx, "", results)
-	}
-	return serverItem{RunID: runID}
-}
-
-func (s *serverItemRunner) await(ctx context.Context, runID string) serverItem {
-	for {
-		run, err := s.server.Status(ctx, runID, time.Minute)
-		if err != nil {
-			return failedItem(runID, err)
-		} else if run.Status.IsTerminal() {
-			break
-		} else if run.Question != nil {
-			return serverItem{RunID: runID, Question: run.Question}
-		}
-		select {
-		case <-ctx.Done():
-			return serverItem{RunID: runID}
-		case <-time.After(heartbeat):
-		}
-	}
-	artifacts := []spec.Artifact{spec.ArtifactMainStuff, spec.ArtifactUsage}
-	if s.Each.OnServer.Checks != nil {
-		artifacts = append(artifacts, spec.ArtifactWorkingMemory)
-	}
-	results, err := s.server.Results(ctx, runID, artifacts...)
+// eachOnServer follows the items on their server, and cancels them there if the run is cancelled here.
+func (w *worker) eachOnServer(ctx context.Context, o *order, method spec.Method, items *each.Run) (*spec.Results, error) {
+	server, err := w.server(ctx, o.Origin)
 	if err != nil {
-		return failedItem(runID, err)
+		return nil, err
 	}
-	return s.completed(ctx, runID, results)
-}
-
-func (s *serverItemRunner) completed(ctx context.Context, runID string, results *spec.Results) serverItem {
-	result := &spec.ItemResult{Output: results.MainStuff, RunID: runID, Review: *cmp.Or(results.Review, &spec.Review{})}
-	if checks := s.Each.OnServer.Checks; checks != nil {
-		var err error
-		if result.Review, err = checks.apply(ctx, s.server, results); err != nil {
-			return failedItem(runID, err)
-		}
+	remote, err := items.On(server, method, o.Caps, func() error { return rundir.Sync(w.db) })
+	if err != nil {
+		return nil, err
 	}
-	return serverItem{RunID: runID, Result: result, Usage: results.Usage}
-}
-
-// usage is nil if the server told none.
-func (s *serverItemRunner) usage() (all []spec.Usage) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, item := range s.items {
-		if item != nil && item.Usage != nil {
-			if all == nil {
-				all = []spec.Usage{}
-			}
-			all = append(all, item.Usage...)
-		}
+	outcome, err := w.runOnEngine(ctx, remote.Handler(), each.RootTask())
+	if errors.Is(context.Cause(ctx), errOver) {
+		patience, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelPatience)
+		defer stop()
+		remote.CancelOpen(patience)
 	}
-	return all
-}
-
-// cancelOpen asks the server to stop the items that it has. One that cannot is left to end them.
-func (s *serverItemRunner) cancelOpen(ctx context.Context) {
-	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelPatience)
-	defer stop()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var asking sync.WaitGroup
-	for _, item := range s.items {
-		if item != nil && item.Result == nil {
-			asking.Go(func() { _, _ = s.server.Cancel(ctx, item.RunID) })
-		}
+	if err != nil {
+		return nil, err
 	}
-	asking.Wait()
+	result, err := kind.ResultOf(outcome)
+	if err != nil {
+		return nil, err
+	}
+	return &spec.Results{MainStuff: result.MainStuff, Usage: remote.Usage(), IOMaps: items.OnServer.IO}, nil
 }

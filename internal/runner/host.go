@@ -38,9 +38,8 @@ func (r *Runner) newHost(o *order, method spec.Method) host {
 func (h *host) DryRun() bool { return h.order.DryRun }
 
 func (h *host) Route(ref deck.Ref) (deck.Route, error) {
-	if each := h.order.Each; each != nil && each.Replay != nil {
-		ref.Own = nil // a recording knows a model by its name
-		return each.Replay.route(ref)
+	if items := h.order.Each; items != nil && items.Replay != nil {
+		return items.Replay.Route(ref)
 	}
 	return h.order.Models.Resolve(ref)
 }

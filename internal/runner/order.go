@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 
 	"github.com/pipelain/pipelain-mcp/internal/deck"
+	"github.com/pipelain/pipelain-mcp/internal/runner/each"
 	"github.com/pipelain/pipelain-mcp/internal/runner/meter"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/secrets/keystore"
@@ -41,7 +42,7 @@ type order struct {
 	Ref    string `json:"ref,omitempty"`
 
 	// Each is set for a run of items, which has no Task.
-	Each *eachOrder `json:"each,omitempty"`
+	Each *each.Order `json:"each,omitempty"`
 }
 
 // A snapshot names a method's trees by digest.

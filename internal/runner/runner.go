@@ -18,6 +18,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/runner/catalog"
+	"github.com/pipelain/pipelain-mcp/internal/runner/each"
 	"github.com/pipelain/pipelain-mcp/internal/runner/rundir"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/internal/settings"
@@ -32,7 +33,7 @@ type Options struct {
 	// Relay has the server at origin carry out a run. See [Runner.StartRelayed].
 	Relay func(ctx context.Context, origin string, req spec.StartRequest) (*spec.Results, error)
 	// Server connects to the server at origin. See [Runner.StartEachOn].
-	Server func(ctx context.Context, origin string) (Server, error)
+	Server func(ctx context.Context, origin string) (each.Server, error)
 }
 
 // A Runner is the local runner. Any number of them, in any number of
@@ -42,7 +43,7 @@ type Runner struct {
 	env      settings.Env
 	analyzer Analyzer
 	relay    func(context.Context, string, spec.StartRequest) (*spec.Results, error)
-	server   func(context.Context, string) (Server, error)
+	server   func(context.Context, string) (each.Server, error)
 	store    *store.Store
 	venue    venue
 	// watches holds one wait for each run's process, however many callers share it.

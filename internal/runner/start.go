@@ -10,6 +10,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/runner/meter"
+	"github.com/pipelain/pipelain-mcp/internal/runner/review"
 	"github.com/pipelain/pipelain-mcp/internal/runner/rundir"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/internal/settings"
@@ -161,7 +162,7 @@ func (r *Runner) planWith(ctx context.Context, req spec.StartRequest, planTasks 
 	if err := host.ExpectCalls(plan.MinCalls); err != nil {
 		return nil, err
 	}
-	if _, err := checksOf(s.method, program, plan.PipeRef); err != nil {
+	if _, err := review.ChecksOf(s.method, program, plan.PipeRef); err != nil {
 		return nil, err
 	}
 	d.order.Pipe, d.order.Task, d.order.OnDisk = plan.PipeRef, plan.Task, plan.OnDisk

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pipelain/pipelain-mcp/internal/deck"
+	"github.com/pipelain/pipelain-mcp/internal/pause"
 	"github.com/pipelain/pipelain-mcp/internal/runner/journal"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
 )
@@ -49,10 +50,8 @@ func (m *Meter) admitShared(ctx context.Context, target deck.Target, n need, sen
 		if err != nil || !wait {
 			return granted, cmp.Or(err, refusal)
 		}
-		select {
-		case <-time.After(sharedPoll):
-		case <-ctx.Done():
-			return grant{}, ctx.Err()
+		if err := pause.For(ctx, sharedPoll); err != nil {
+			return grant{}, err
 		}
 	}
 }

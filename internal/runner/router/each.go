@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/pipelain/pipelain-mcp/internal/runner"
+	"github.com/pipelain/pipelain-mcp/internal/runner/each"
 	"github.com/pipelain/pipelain-mcp/internal/score"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -50,7 +50,7 @@ type itemServer struct {
 	router *Router
 }
 
-func (r *Router) itemServer(ctx context.Context, origin string) (runner.Server, error) {
+func (r *Router) itemServer(ctx context.Context, origin string) (each.Server, error) {
 	client, err := r.serverAt(ctx, origin)
 	return itemServer{hosted{Client: client, analyzer: r.analyzer, relayed: relayed{r.local}}, r}, err
 }

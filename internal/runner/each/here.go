@@ -1,4 +1,4 @@
-package runner
+package each
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 
 	"github.com/pipelain/pipelain-mcp/internal/deck"
 	"github.com/pipelain/pipelain-mcp/internal/kind"
-	"github.com/pipelain/pipelain-mcp/internal/runner/meter"
+	"github.com/pipelain/pipelain-mcp/internal/runner/review"
 	"github.com/pipelain/pipelain-mcp/internal/score"
 	"github.com/pipelain/pipelain-mcp/pipeline/flow"
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
@@ -17,51 +17,25 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-// here carries out the items in this process, which they share with one host, one window and one meter.
-func (e *eachRun) here(ctx context.Context, method spec.Method) (*spec.Results, error) {
-	program, err := e.analyzer.load(ctx, method)
-	if err != nil {
-		return nil, err
-	}
-	items := &localItems{eachRun: e, program: program, host: &runningHost{host: e.newHost(e.order, method), run: e.run, journal: e.journal}}
-	if !e.DryRun {
-		if items.checks, err = checksOf(method, program, e.Pipe); err != nil {
-			return nil, err
-		}
-	}
-	if e.Each.Replay != nil {
-		m, err := meter.New(meter.Config{Journal: e.journal, Replay: e.replayer()})
-		if err != nil {
-			return nil, err
-		}
-		items.host.models = newModels(nil, nil, m)
-	}
-	var outcome flow.Outcome
-	if e.DryRun || e.Each.Replay != nil {
-		outcome, err = flow.Memory{}.Run(ctx, e.handler(items), e.Task)
-	} else {
-		outcome, err = e.runDurably(ctx, items.host, e.handler(items))
-	}
-	if err != nil {
-		return nil, err
-	}
-	return e.results(program, e.order, outcome)
+// Here returns the handler that carries out the items in this process, where they share a host. Checks may be nil.
+func (r *Run) Here(program kind.Program, host kind.FolderHost, checks *score.Checks) flow.Handler {
+	return r.handler(&localItems{r, program, host, checks})
 }
 
 type localItems struct {
-	*eachRun
+	*Run
 	program kind.Program
-	host    *runningHost
+	host    kind.FolderHost
 	checks  *score.Checks
 }
 
 func (l *localItems) runItem(f flow.Flow, task itemTask) (flow.Outcome, error) {
-	host := &itemHost{runningHost: l.host, root: l.path(task.Item)}
-	own := itemFlow{f, task.Item, &l.Each.Items[task.Item-1]}
+	host := &itemHost{FolderHost: l.host, pipe: l.Pipe, root: l.path(task.Item)}
+	own := itemFlow{f, task.Item, &l.Items[task.Item-1]}
 	if task.Task != nil {
 		return l.program.Run(own, host, task.Task)
 	}
-	outcome, err := l.program.Run(own, host, l.Each.taskOf(own.item))
+	outcome, err := l.program.Run(own, host, l.taskOf(own.item))
 	if err != nil {
 		return outcome, err
 	}
@@ -79,7 +53,7 @@ func (l *localItems) runItem(f flow.Flow, task itemTask) (flow.Outcome, error) {
 	}
 	item := spec.ItemResult{Output: result.MainStuff}
 	if l.checks != nil {
-		item.Review = l.checks.Apply(result.MainStuff, result.WorkingMemory, filesOf(f.Context(), host))
+		item.Review = review.Apply(f.Context(), l.checks, host, result)
 	}
 	return l.outcome(task.Item, item)
 }
@@ -88,7 +62,7 @@ func (l *localItems) runItem(f flow.Flow, task itemTask) (flow.Outcome, error) {
 type itemFlow struct {
 	flow.Flow
 	number int
-	item   *eachItem
+	item   *orderedItem
 }
 
 func (f itemFlow) Ask(question string) (string, error) { return f.item.ask(f.Flow, question) }
@@ -127,12 +101,12 @@ func (w *waitless) Fork(flow.Group) ([]flow.Outcome, error) {
 
 // An itemHost moves an item's steps to below its own path, as a batch would have them.
 type itemHost struct {
-	*runningHost
-	root string
+	kind.FolderHost
+	pipe, root string
 }
 
 func (h *itemHost) move(path string) string {
-	return h.root + strings.TrimPrefix(path, h.order.Pipe)
+	return h.root + strings.TrimPrefix(path, h.pipe)
 }
 
 func (h *itemHost) place(problem *spec.Problem) *spec.Problem {
@@ -147,7 +121,7 @@ func (h *itemHost) Report(step spec.Step) {
 	if step.Path = h.move(step.Path); step.LastFailure != nil && step.LastFailure.Problem != nil {
 		step.LastFailure = &spec.Failure{Problem: h.place(step.LastFailure.Problem), At: step.LastFailure.At}
 	}
-	h.runningHost.Report(step)
+	h.FolderHost.Report(step)
 }
 
 func (h *itemHost) site(site kind.Site) kind.Site {
@@ -156,13 +130,13 @@ func (h *itemHost) site(site kind.Site) kind.Site {
 }
 
 func (h *itemHost) Model(site kind.Site, route deck.Route) llm.Model {
-	return h.runningHost.Model(h.site(site), route)
+	return h.FolderHost.Model(h.site(site), route)
 }
 
 func (h *itemHost) Images(site kind.Site, route deck.Route) llm.ImageGenerator {
-	return h.runningHost.Images(h.site(site), route)
+	return h.FolderHost.Images(h.site(site), route)
 }
 
 func (h *itemHost) Searcher(site kind.Site, route deck.Route) search.Searcher {
-	return h.runningHost.Searcher(h.site(site), route)
+	return h.FolderHost.Searcher(h.site(site), route)
 }

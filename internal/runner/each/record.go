@@ -1,4 +1,4 @@
-package runner
+package each
 
 import (
 	"cmp"
@@ -15,8 +15,8 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
-// A recording holds all that it takes to run test cases again with no model, key or setting.
-type recording struct {
+// A Recording holds all that it takes to run test cases again with no model, key or setting.
+type Recording struct {
 	// Routes are what the method's references stood for, without addresses.
 	Routes  []recordedRoute `json:"routes"`
 	Replies []recordedReply `json:"replies"`
@@ -42,8 +42,8 @@ type turn struct {
 	Repeat int `json:"repeat,omitempty"`
 }
 
-func readRecording(document json.RawMessage) (*recording, error) {
-	var r recording
+func readRecording(document json.RawMessage) (*Recording, error) {
+	var r Recording
 	if err := json.Unmarshal(document, &r); err != nil {
 		return nil, stale("%s cannot be read: %v.", score.RecordingFile, err)
 	}
@@ -54,7 +54,9 @@ func stale(format string, args ...any) *spec.Problem {
 	return spec.Problemf(spec.RunRecordingStale, format, args...).Next("Record the replies again: `pipelain-mcp test --record`.")
 }
 
-func (r *recording) route(ref deck.Ref) (deck.Route, error) {
+// Route returns what a reference stood for when the recording was made.
+func (r *Recording) Route(ref deck.Ref) (deck.Route, error) {
+	ref.Own = nil // a recording knows a model by its name
 	for _, recorded := range r.Routes {
 		if recorded.Ref == ref && len(recorded.Route.Targets) > 0 {
 			return recorded.Route, nil
@@ -67,7 +69,7 @@ func (r *recording) route(ref deck.Ref) (deck.Route, error) {
 type routeRecorder struct {
 	kind.FolderHost
 	mu   sync.Mutex
-	into *recording
+	into *Recording
 }
 
 func (r *routeRecorder) Route(ref deck.Ref) (deck.Route, error) {
@@ -87,9 +89,9 @@ func (r *routeRecorder) Route(ref deck.Ref) (deck.Route, error) {
 	return route, err
 }
 
-func (e *eachOrder) turns() []turn {
-	turns, seen := make([]turn, len(e.Items)), map[string]int{}
-	for i, item := range e.Items {
+func (o *Order) turns() []turn {
+	turns, seen := make([]turn, len(o.Items)), map[string]int{}
+	for i, item := range o.Items {
 		turns[i] = turn{item.Source, seen[item.Source]}
 		seen[item.Source]++
 	}
@@ -97,28 +99,28 @@ func (e *eachOrder) turns() []turn {
 }
 
 // split returns the index of the item that a step's path is in, and the rest of the path.
-func (e *eachRun) split(path string) (index int, below string) {
-	number, below, _ := strings.Cut(strings.TrimPrefix(path, e.Pipe+"/item_"), "/")
+func split(pipe, path string) (index int, below string) {
+	number, below, _ := strings.Cut(strings.TrimPrefix(path, pipe+"/item_"), "/")
 	index, _ = strconv.Atoi(number) // the path is one that an itemHost made
 	return index - 1, below
 }
 
 // record makes a recording of the run's ledger, in an order that timing does not change.
-func (e *eachRun) record() (json.RawMessage, error) {
-	entries, err := e.journal.Entries()
+func (r *Run) record() (json.RawMessage, error) {
+	entries, err := r.Journal.Entries()
 	if err != nil {
 		return nil, err
 	}
-	turns, made := e.Each.turns(), recording{Routes: e.Each.Record.Routes}
+	turns, made := r.turns(), Recording{Routes: r.Record.Routes}
 	for _, entry := range entries {
 		if entry.State != journal.Answered && entry.State != journal.Doubtful {
 			continue
 		}
-		response, err := e.journal.Response(entry)
+		response, err := r.Journal.Response(entry)
 		if err != nil {
 			return nil, err
 		}
-		index, step := e.split(entry.Path)
+		index, step := split(r.Pipe, entry.Path)
 		made.Replies = append(made.Replies, recordedReply{turns[index], step, entry.Digest, response})
 	}
 	slices.SortStableFunc(made.Replies, func(a, b recordedReply) int {
@@ -127,20 +129,20 @@ func (e *eachRun) record() (json.RawMessage, error) {
 	return json.Marshal(made)
 }
 
-// replayer gives out each of an item's recorded replies once, to the same request, at the same step if it can.
-func (e *eachRun) replayer() func(path, digest string) (json.RawMessage, error) {
+// Replayer gives out each of an item's recorded replies once, to the same request, at the same step if it can.
+func (r *Run) Replayer() func(path, digest string) (json.RawMessage, error) {
 	type request struct {
 		turn
 		digest string
 	}
 	var mu sync.Mutex
-	turns, left := e.Each.turns(), map[request][]recordedReply{}
-	for _, reply := range e.Each.Replay.Replies {
+	turns, left := r.turns(), map[request][]recordedReply{}
+	for _, reply := range r.Replay.Replies {
 		key := request{reply.turn, reply.Request}
 		left[key] = append(left[key], reply)
 	}
 	return func(path, digest string) (json.RawMessage, error) {
-		index, step := e.split(path)
+		index, step := split(r.Pipe, path)
 		key := request{turns[index], digest}
 		mu.Lock()
 		defer mu.Unlock()
