@@ -84,58 +84,68 @@ type gatherer struct {
 }
 
 func (g *gatherer) add(name string, value gjson.Result) error {
-	var loose strings.Builder
-	var visit func(value gjson.Result, number int) error
-	visit = func(value gjson.Result, number int) error {
-		write := func(texts ...string) {
-			for i, text := range texts {
-				if number == 0 && len(texts) == 1 {
-					loose.WriteString(text + "\n")
-				} else {
-					g.pages = append(g.pages, page{name, max(number, i+1), newHaystack(text)})
-				}
-			}
-		}
-		url := value.Get("url").Str
-		switch {
-		case value.Type != gjson.JSON:
-			write(value.String())
-		case value.IsArray():
-			for i, item := range value.Array() {
-				if text := item.Get("text_and_images.text"); item.Get("text_and_images").Exists() {
-					if err := visit(text, i+1); err != nil {
-						return err
-					}
-				} else if err := visit(item, number); err != nil {
-					return err
-				}
-			}
-		case url != "" && value.Get("preview").Exists(): // a long text that a server has moved to a file
-			texts, err := g.read(url)
-			write(strings.Join(texts, "\n"))
-			return err
-		case url != "" && (strings.HasPrefix(url, spec.StorageScheme) || value.Get("mime_type").Exists()):
-			if !g.opensFiles || strings.HasPrefix(value.Get("mime_type").Str, "image/") {
-				return nil
-			}
-			texts, err := g.read(url)
-			if value.Get("mime_type").Str == "application/pdf" {
-				number = 1
-			}
-			write(texts...)
-			return err
-		default:
-			for _, inner := range value.ForEach {
-				if err := visit(inner, number); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	}
-	if err := visit(value, 0); err != nil {
+	s := &source{gatherer: g, name: name}
+	if err := s.visit(value, 0); err != nil {
 		return fmt.Errorf("%s cannot be read (%s)", name, spec.AsProblem(err).Detail)
 	}
-	g.pages = append(g.pages, page{name, 0, newHaystack(loose.String())})
+	g.pages = append(g.pages, page{name, 0, newHaystack(s.loose.String())})
 	return nil
+}
+
+// A source is one input or result whose texts are being gathered.
+type source struct {
+	*gatherer
+	name string
+	// loose is the text that stands on no page.
+	loose strings.Builder
+}
+
+// visit gathers the texts of a value that stands on the page of the given number, or on none.
+func (s *source) visit(value gjson.Result, number int) error {
+	url, mediaType := value.Get("url").Str, value.Get("mime_type")
+	switch {
+	case value.Type != gjson.JSON:
+		s.write(number, value.String())
+		return nil
+	case url != "" && value.Get("preview").Exists(): // a long text that a server has moved to a file
+		texts, err := s.read(url)
+		s.write(number, strings.Join(texts, "\n"))
+		return err
+	case url != "" && (strings.HasPrefix(url, spec.StorageScheme) || mediaType.Exists()):
+		return s.visitFile(url, mediaType.Str, number)
+	}
+	count := 0
+	for _, inner := range value.ForEach {
+		count++
+		at := number
+		if content := inner.Get("text_and_images"); value.IsArray() && content.Exists() {
+			inner, at = content.Get("text"), count
+		}
+		if err := s.visit(inner, at); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *source) visitFile(url, mediaType string, number int) error {
+	if !s.opensFiles || strings.HasPrefix(mediaType, "image/") {
+		return nil
+	}
+	if mediaType == "application/pdf" {
+		number = 1
+	}
+	texts, err := s.read(url)
+	s.write(number, texts...)
+	return err
+}
+
+func (s *source) write(number int, texts ...string) {
+	if number == 0 && len(texts) == 1 {
+		s.loose.WriteString(texts[0] + "\n")
+		return
+	}
+	for i, text := range texts {
+		s.pages = append(s.pages, page{s.name, max(number, i+1), newHaystack(text)})
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -98,8 +99,7 @@ func (t Table) lines() ([]File, int, error) {
 
 func jsonLines[T any](rows []T) ([]byte, error) {
 	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
+	encoder := plainjson.NewEncoder(&out)
 	for _, row := range rows {
 		if err := encoder.Encode(row); err != nil {
 			return nil, err
