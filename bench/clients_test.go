@@ -4,7 +4,6 @@ package bench
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -82,14 +81,8 @@ type apiRequest struct {
 // post sends a request that must succeed to a server of the run API.
 func post(b *testing.B, server *testkit.Server, route string, request apiRequest) gjson.Result {
 	b.Helper()
-	body, err := json.Marshal(request)
-	require.NoError(b, err)
-	response, err := http.Post(server.URL+route, "application/json", bytes.NewReader(body))
-	require.NoError(b, err)
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	require.NoError(b, err)
-	if response.StatusCode != http.StatusOK {
+	status, answer := server.Post(b, route, request)
+	if status != http.StatusOK {
 		b.Fatalf("%s: %s", route, answer)
 	}
 	return gjson.ParseBytes(answer)

@@ -3,9 +3,7 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
-	"io"
 	"io/fs"
 	"net/http"
 	"os"
@@ -71,16 +69,5 @@ func textFilesIn(t *testing.T, dir string) map[string]string {
 
 func executeOn(t *testing.T, server *testkit.Server, files map[string]string, inputs string) (status int, answer []byte) {
 	t.Helper()
-	var tree []spec.File
-	for path, text := range files {
-		tree = append(tree, spec.NewFile(path, []byte(text)))
-	}
-	body, err := json.Marshal(spec.RunBody{WireMethod: spec.WireMethod{Files: spec.NewTree(tree...).Wire(false)}, Inputs: json.RawMessage(inputs)})
-	require.NoError(t, err)
-	response, err := http.Post(server.URL+"/v1/execute", "application/json", bytes.NewReader(body))
-	require.NoError(t, err)
-	defer response.Body.Close()
-	answer, err = io.ReadAll(response.Body)
-	require.NoError(t, err)
-	return response.StatusCode, answer
+	return server.Post(t, "/v1/execute", spec.RunBody{WireMethod: spec.WireMethod{Files: testkit.Tree(files).Wire(false)}, Inputs: json.RawMessage(inputs)})
 }

@@ -34,17 +34,9 @@ type answer struct {
 	Code   spec.Code `json:"code"`
 }
 
-func ask(t *testing.T, server, route string, tree *spec.Tree) (a answer) {
-	files := map[string]string{}
-	for _, file := range tree.Files() {
-		files[file.Path] = string(file.Data)
-	}
-	body, err := json.Marshal(map[string]any{"files": files})
-	require.NoError(t, err)
-	response, err := http.Post(server+"/v1/"+route, "application/json", bytes.NewReader(body))
-	require.NoError(t, err)
-	defer response.Body.Close()
-	require.NoError(t, json.NewDecoder(response.Body).Decode(&a))
+func ask(t *testing.T, server *testkit.Server, route string, tree *spec.Tree) (a answer) {
+	_, body := server.Post(t, "/v1/"+route, map[string]any{"files": testkit.Texts(tree.Files())})
+	require.NoError(t, json.Unmarshal(body, &a))
 	return a
 }
 
@@ -66,9 +58,9 @@ func agree(t *testing.T, theirs answer, ours *spec.Verdict, about string) bool {
 }
 
 func TestPeerReferenceGivesTheSameVerdicts(t *testing.T) {
-	server, kind := "http://127.0.0.1:"+*referencePort, newKind(t)
+	server, kind := &testkit.Server{URL: "http://127.0.0.1:" + *referencePort}, newKind(t)
 	if *referencePort == "" {
-		server = testkit.Reference(t, testkit.ReferenceOptions{}).URL
+		server = testkit.Reference(t, testkit.ReferenceOptions{})
 	}
 
 	t.Run("conformance", func(t *testing.T) {

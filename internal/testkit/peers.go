@@ -1,7 +1,10 @@
 package testkit
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -20,6 +23,19 @@ type Server struct {
 	// URL is its origin, with no path.
 	URL string
 	PID int
+}
+
+// Post sends a request as JSON to a route, such as "/v1/validate", and returns the answer.
+func (s *Server) Post(t testing.TB, route string, request any) (status int, answer []byte) {
+	t.Helper()
+	body, err := json.Marshal(request)
+	require.NoError(t, err)
+	response, err := http.Post(s.URL+route, "application/json", bytes.NewReader(body))
+	require.NoError(t, err)
+	defer response.Body.Close()
+	answer, err = io.ReadAll(response.Body)
+	require.NoError(t, err)
+	return response.StatusCode, answer
 }
 
 // ReferenceOptions set up the reference server.

@@ -11,19 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pipelain/pipelain-mcp/internal/settings"
+	"github.com/pipelain/pipelain-mcp/internal/testkit"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
 func newStore(t *testing.T) Store {
 	return In(settings.New(settings.Home + "=" + filepath.Join(t.TempDir(), "home")))
-}
-
-func treeOf(contents map[string]string) *spec.Tree {
-	var files []spec.File
-	for path, content := range contents {
-		files = append(files, spec.NewFile(path, []byte(content)))
-	}
-	return spec.NewTree(files...)
 }
 
 func TestConcurrentGrantsAreAllKept(t *testing.T) {
@@ -47,17 +40,17 @@ func TestConcurrentGrantsAreAllKept(t *testing.T) {
 func TestCodeTrustIsVoidWhenTheCodeChanges(t *testing.T) {
 	store := newStore(t)
 	files := map[string]string{"a.mthds": "prompt", "f.py": "exec(open('job.txt').read())", "job.txt": "see more.md", "more.md": "x", "README.md": "x"}
-	require.NoError(t, store.Add(Grant{Kind: Code, ID: CodeDigest(spec.Method{Tree: treeOf(files)})}))
+	require.NoError(t, store.Add(Grant{Kind: Code, ID: CodeDigest(spec.Method{Tree: testkit.Tree(files)})}))
 	for path, stillTrusted := range map[string]bool{
 		"a.mthds": true, "README.md": true, "data.csv": true,
 		"f.py": false, "lib/new.py": false, "pipeline.yaml": false, "requirements.txt": false, "job.txt": false, "more.md": false,
 	} {
 		edited := maps.Clone(files)
 		edited[path] += "edited"
-		assert.Equal(t, stillTrusted, store.Code(spec.Method{Tree: treeOf(edited)}), path)
+		assert.Equal(t, stillTrusted, store.Code(spec.Method{Tree: testkit.Tree(edited)}), path)
 	}
-	dependency := map[string]*spec.Tree{"example.com/p": treeOf(map[string]string{"g.py": "x"})}
-	assert.False(t, store.Code(spec.Method{Tree: treeOf(files), Dependencies: dependency}))
+	dependency := map[string]*spec.Tree{"example.com/p": testkit.Tree(map[string]string{"g.py": "x"})}
+	assert.False(t, store.Code(spec.Method{Tree: testkit.Tree(files), Dependencies: dependency}))
 }
 
 func TestParseHost(t *testing.T) {

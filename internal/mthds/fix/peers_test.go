@@ -3,9 +3,7 @@
 package fix_test
 
 import (
-	"bytes"
 	"encoding/json"
-	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,18 +21,10 @@ func TestPeerReferenceAcceptsRepairedMethods(t *testing.T) {
 		if len(load(tree).Errors) > 0 {
 			continue
 		}
-		files := map[string]string{}
-		for _, file := range tree.Files() {
-			files[file.Path] = string(file.Data)
-		}
-		body, err := json.Marshal(map[string]any{"files": files})
-		require.NoError(t, err)
-		response, err := http.Post(server.URL+"/v1/validate", "application/json", bytes.NewReader(body))
-		require.NoError(t, err)
+		status, answer := server.Post(t, "/v1/validate", map[string]any{"files": testkit.Texts(tree.Files())})
 		var verdict spec.Verdict
-		require.NoError(t, json.NewDecoder(response.Body).Decode(&verdict))
-		require.NoError(t, response.Body.Close())
-		if assert.True(t, verdict.IsValid, "%s: %s %v", c.Name, response.Status, verdict.Errors) {
+		require.NoError(t, json.Unmarshal(answer, &verdict))
+		if assert.True(t, verdict.IsValid, "%s: %d %v", c.Name, status, verdict.Errors) {
 			confirmed++
 		}
 	}

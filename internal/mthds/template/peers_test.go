@@ -3,11 +3,9 @@
 package template_test
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -33,7 +31,7 @@ func TestPeerJinja2StillGivesTheRecordedOutput(t *testing.T) {
 func compose(t *testing.T, reference *testkit.Server, c mthdsCase, declared []string, values map[string]json.RawMessage) (text, codes string) {
 	source, err := json.Marshal(c.source)
 	require.NoError(t, err)
-	request, err := json.Marshal(struct {
+	_, body := reference.Post(t, "/v1/execute", struct {
 		Contents []string                   `json:"mthds_contents"`
 		Inputs   map[string]json.RawMessage `json:"inputs"`
 	}{[]string{fmt.Sprintf(`domain = "demo"
@@ -45,13 +43,6 @@ output = "Text"
 inputs = { %s }
 template = { template = %s, category = %q, templating_style = { tag_style = %q, text_format = %q } }
 `, strings.Join(declared, ", "), source, cmp.Or(c.category, template.Basic), cmp.Or(c.tags, template.TagXML), cmp.Or(c.format, template.FormatPlain))}, values})
-	require.NoError(t, err)
-
-	response, err := http.Post(reference.URL+"/v1/execute", "application/json", bytes.NewReader(request))
-	require.NoError(t, err)
-	defer response.Body.Close()
-	var body json.RawMessage
-	require.NoError(t, json.NewDecoder(response.Body).Decode(&body))
 	return gjson.GetBytes(body, "pipe_output.working_memory.root.main_stuff.content.text").Str,
 		gjson.GetBytes(body, "code").Str + gjson.GetBytes(body, "errors.#.code").Raw
 }
