@@ -1,9 +1,10 @@
 package llm
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"strings"
+
+	"github.com/pipelain/pipelain-mcp/internal/dataurl"
 )
 
 // A Role says who wrote a message. Tool results are the user's.
@@ -40,7 +41,7 @@ type File struct {
 
 // DataURL returns the file as a base64 data: URL.
 func (f *File) DataURL() string {
-	return "data:" + f.MIME + ";base64," + base64.StdEncoding.EncodeToString(f.Data)
+	return dataurl.Encode(f.MIME, f.Data)
 }
 
 // A ToolCall is a model's request to call a tool.

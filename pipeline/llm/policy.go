@@ -6,6 +6,8 @@ import (
 	"errors"
 	"math/rand/v2"
 	"time"
+
+	"github.com/pipelain/pipelain-mcp/internal/pause"
 )
 
 const (
@@ -72,10 +74,8 @@ func retry[T any](ctx context.Context, p Policy, final *bool, call func(context.
 			}
 			return result, err
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return result, ctx.Err()
+		if err := pause.For(ctx, wait); err != nil {
+			return result, err
 		}
 	}
 }

@@ -8,11 +8,8 @@ import (
 	"strings"
 )
 
-// ExtractJSON returns the one JSON value in a reply. It drops what cannot
-// change the meaning: a leading <think> block, code fences, prose around an
-// object or array, and trailing commas. It never guesses, so a reply that is
-// unfinished, malformed or holds two different values is an error.
-func ExtractJSON(reply string) (json.RawMessage, error) {
+// extractJSON returns the one JSON value in a reply, by the rules of [ReadStructured].
+func extractJSON(reply string) (json.RawMessage, error) {
 	reply = strings.TrimSpace(strings.TrimPrefix(reply, "\uFEFF"))
 	if strings.HasPrefix(reply, "<think>") {
 		_, answer, _ := strings.Cut(reply, "</think>")

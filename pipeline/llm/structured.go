@@ -29,7 +29,7 @@ func Text(ctx context.Context, model Model, request Request) (*Response, error) 
 }
 
 // Structured asks for one JSON value that fits request.Schema, and returns it
-// with the reply that held it. The reply is read by [ExtractJSON] and then
+// with the reply that held it. The reply is read by [ReadStructured] and then
 // judged by check, which must test all that matters: no provider enforces every
 // schema. A reply that is cut off or fails is sent back with the reason, for
 // three attempts in all. The usage, of the response or the error, covers them all.
@@ -64,11 +64,15 @@ func Structured(ctx context.Context, model Model, request Request, check func(js
 
 // ReadStructured returns the JSON value of one reply, or the reason, in words
 // meant for the model, that it cannot be used. Check may be nil.
+//
+// It drops what cannot change the meaning: a leading <think> block, code fences,
+// prose around an object or array, and trailing commas. It never guesses, so a
+// reply that is unfinished, malformed or holds two different values is an error.
 func ReadStructured(response *Response, check func(json.RawMessage) error) (json.RawMessage, error) {
 	if response.Stop == StopLength {
 		return nil, errors.New("it was cut off at the limit of tokens, so it must be shorter")
 	}
-	value, err := ExtractJSON(response.Text())
+	value, err := extractJSON(response.Text())
 	if err == nil && check != nil {
 		err = check(value)
 	}

@@ -15,7 +15,11 @@ import (
 	"github.com/pipelain/pipelain-mcp/pipeline/llm"
 )
 
-func TestExtractJSONRepairs(t *testing.T) {
+func readReply(text string) (json.RawMessage, error) {
+	return llm.ReadStructured(&llm.Response{Message: llm.Assistant(text)}, nil)
+}
+
+func TestReadStructuredRepairs(t *testing.T) {
 	for reply, want := range map[string]string{
 		`{"a":1}`:                             `{"a":1}`,
 		"\uFEFF 42\r\n":                       `42`,
@@ -30,20 +34,20 @@ func TestExtractJSONRepairs(t *testing.T) {
 		`<think>{"a":0}? No.</think> {"a":1}`:              `{"a":1}`,
 		`Done: {"z":12345678901234567890,"a":1.50}`:        `{"z":12345678901234567890,"a":1.50}`,
 	} {
-		value, err := llm.ExtractJSON(reply)
+		value, err := readReply(reply)
 		if assert.NoError(t, err, reply) {
 			assert.Equal(t, want, string(value))
 		}
 	}
 }
 
-func TestExtractJSONNeverGuesses(t *testing.T) {
+func TestReadStructuredNeverGuesses(t *testing.T) {
 	for _, reply := range []string{
 		``, `I cannot say.`, `{`, `{"a":1`, `{"a":"unfinished`, `{"items":[{"a":1},{"a":2}`, `[{"a":1},`,
 		`{'a':1}`, `{a:{"b":1}}`, `{"a":1 "b":{"c":2}}`, `{"a":NaN}`, `{"a":1,,}`, `[,]`, `{,}`, "{ // why\n\"a\":{\"b\":1}}",
 		`{"a":1} or {"a":2}`, `{"a":1} Or rather: {"a":`, `{"a":1}, "b":2}`, `"a":{"b":1}}`, `<think>Maybe {"a":1}`,
 	} {
-		value, err := llm.ExtractJSON(reply)
+		value, err := readReply(reply)
 		assert.Error(t, err, "%s gave %s", reply, value)
 	}
 }
@@ -71,18 +75,18 @@ func randomJSON(r *rand.Rand, depth int) (clean, sloppy string) {
 	return brackets[:1] + strings.Join(cleans, ",") + brackets[1:], brackets[:1] + strings.Join(sloppies, ",") + brackets[1:]
 }
 
-func TestExtractJSONKeepsAnyValueAndRefusesAnyPartOfOne(t *testing.T) {
+func TestReadStructuredKeepsAnyValueAndRefusesAnyPartOfOne(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	wrappers := [][2]string{{"", ""}, {"```json\n", "\n```"}, {"Here [1] it is:\n", "\nBye {you}."}}
 	for range 1000 {
 		clean, sloppy := randomJSON(r, 0)
 		wrapper := wrappers[r.IntN(len(wrappers))]
-		value, err := llm.ExtractJSON(wrapper[0] + sloppy + wrapper[1])
+		value, err := readReply(wrapper[0] + sloppy + wrapper[1])
 		require.NoError(t, err, sloppy)
 		require.Equal(t, clean, string(value))
 
 		cut := wrapper[0] + sloppy[:1+r.IntN(len(sloppy)-1)]
-		_, err = llm.ExtractJSON(cut)
+		_, err = readReply(cut)
 		require.Error(t, err, cut)
 	}
 }
