@@ -5,6 +5,7 @@ import (
 	"context"
 	"path"
 
+	"github.com/pipelain/pipelain-mcp/internal/dataurl"
 	"github.com/pipelain/pipelain-mcp/internal/document"
 	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
@@ -48,7 +49,7 @@ func (o docGenOperator) figures(ctx context.Context, c *call) *figures {
 		case inputs[address] != nil:
 			file, err := readSource(ctx, c.host, inputs[address])
 			return &file, err
-		case hasScheme(address, "data:"):
+		case dataurl.Is(address):
 			file, err := readFile(ctx, c.host, address)
 			return &source{File: file}, err
 		}

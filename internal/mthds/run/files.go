@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pipelain/pipelain-mcp/internal/dataurl"
 	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/ir"
 	"github.com/pipelain/pipelain-mcp/internal/mthds/value"
@@ -25,7 +26,7 @@ func isWebURL(url string) bool { return hasScheme(url, "http://", "https://") }
 
 // readFile reads a file, whose MediaType it sets from the bytes wherever they tell.
 func readFile(ctx context.Context, host kind.Host, url string) (*kind.File, error) {
-	if !isWebURL(url) && !hasScheme(url, spec.StorageScheme, "data:") {
+	if !isWebURL(url) && !hasScheme(url, spec.StorageScheme) && !dataurl.Is(url) {
 		return nil, spec.Problemf(spec.InputFileUnreadable, "%s is not the address of a file that a run can read.", value.Excerpt(url)).
 			With("reason", "not_a_url").Next("Upload the file and give its storage URI, or give an http(s) or data: URL.")
 	}
@@ -59,7 +60,7 @@ func admitFile(ctx context.Context, host kind.Host, content *value.Content) (*va
 	if content.Holds(ir.Image) && !isImage(file) {
 		return nil, notAnImage(file)
 	}
-	if hasScheme(url, "data:") {
+	if dataurl.Is(url) {
 		file.Name = cmp.Or(content.Str("filename"), file.Name)
 		if url, err = host.WriteFile(ctx, *file); err != nil {
 			return nil, err

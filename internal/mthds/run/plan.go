@@ -10,13 +10,14 @@ import (
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
+// A use is a pipe, with the number of outputs that it is asked for.
+type use struct {
+	pipe  *ir.Pipe
+	count count
+}
+
 // prepare has each operator that entry can reach check that it can work.
 func prepare(ctx context.Context, host kind.Host, entry *ir.Pipe, asked count, dynamic *ir.Concept) error {
-	type use struct {
-		pipe  *ir.Pipe
-		count count
-	}
-	uses, seen := []use{{entry, asked}}, map[use]bool{}
 	known := knownFields{}
 	if _, isFunc := entry.Body.(*ir.Func); !isFunc { // which builds its inputs with their own classes
 		for _, input := range entry.Inputs {
@@ -25,52 +26,73 @@ func prepare(ctx context.Context, host kind.Host, entry *ir.Pipe, asked count, d
 			}
 		}
 	}
-	for len(uses) > 0 {
+	seen := map[use]bool{}
+	for uses := []use{{entry, asked}}; len(uses) > 0; uses = uses[1:] {
 		u := uses[0]
-		if uses = uses[1:]; seen[u] {
+		if seen[u] {
 			continue
 		}
 		seen[u] = true
-		for _, target := range u.pipe.Calls() {
-			if target.Pipe == nil {
-				return spec.Problemf(spec.MethodNotRunnable, "The pipe %s calls %q, which names no package that could be loaded.", u.pipe.Code, target.Ref).
-					With("pipe", u.pipe.Code).At(u.pipe.LocationAt(target.Src.Pos())).Next("Write the package's whole address before the arrow.")
-			}
+		if err := checkCalls(u.pipe); err != nil {
+			return err
 		}
-		addSteps := func(steps []*ir.Step, n count) {
-			for i, step := range steps {
-				if step.Call != nil {
-					uses = append(uses, use{step.Call.Pipe, countOf(step, n.passedTo(steps, i))})
-				}
-			}
+		if err := u.prepare(ctx, host, known, dynamic); err != nil {
+			return cannotRun(u.pipe, err)
 		}
-		switch body := bodyOf(u.pipe).(type) {
-		case *ir.Sequence:
-			addSteps(body.Steps, u.count)
-		case *ir.Parallel:
-			if err := known.check(u.pipe.Output.Concept); err != nil {
-				return cannotRun(u.pipe, err)
-			}
-			addSteps(body.Branches, count{})
-		case *ir.Batch:
-			uses = append(uses, use{pipe: body.Branch.Pipe})
-		case *ir.Condition:
-			for _, target := range u.pipe.Calls() {
-				uses = append(uses, use{target.Pipe, u.count})
-			}
-		default:
-			output := outputOf(u.pipe, u.count, dynamic)
-			if _, isFunc := body.(*ir.Func); !isFunc {
-				if err := known.check(output.Concept); err != nil {
-					return cannotRun(u.pipe, err)
-				}
-			}
-			if err := operatorOf(u.pipe).prepare(ctx, host, output); err != nil {
-				return cannotRun(u.pipe, err)
-			}
+		uses = append(uses, u.next()...)
+	}
+	return nil
+}
+
+func checkCalls(pipe *ir.Pipe) error {
+	for _, target := range pipe.Calls() {
+		if target.Pipe == nil {
+			return spec.Problemf(spec.MethodNotRunnable, "The pipe %s calls %q, which names no package that could be loaded.", pipe.Code, target.Ref).
+				With("pipe", pipe.Code).At(pipe.LocationAt(target.Src.Pos())).Next("Write the package's whole address before the arrow.")
 		}
 	}
 	return nil
+}
+
+// prepare checks what the pipe does itself, apart from the pipes that it calls.
+func (u use) prepare(ctx context.Context, host kind.Host, known knownFields, dynamic *ir.Concept) error {
+	switch bodyOf(u.pipe).(type) {
+	case *ir.Sequence, *ir.Batch, *ir.Condition:
+		return nil
+	case *ir.Parallel:
+		return known.check(u.pipe.Output.Concept)
+	case *ir.Func:
+		return operatorOf(u.pipe).prepare(ctx, host, outputOf(u.pipe, u.count, dynamic))
+	}
+	output := outputOf(u.pipe, u.count, dynamic)
+	if err := known.check(output.Concept); err != nil {
+		return err
+	}
+	return operatorOf(u.pipe).prepare(ctx, host, output)
+}
+
+// next returns the uses that the pipe makes of others.
+func (u use) next() (uses []use) {
+	addSteps := func(steps []*ir.Step, n count) {
+		for i, step := range steps {
+			if step.Call != nil {
+				uses = append(uses, use{step.Call.Pipe, countOf(step, n.passedTo(steps, i))})
+			}
+		}
+	}
+	switch body := bodyOf(u.pipe).(type) {
+	case *ir.Sequence:
+		addSteps(body.Steps, u.count)
+	case *ir.Parallel:
+		addSteps(body.Branches, count{})
+	case *ir.Batch:
+		uses = append(uses, use{pipe: body.Branch.Pipe})
+	case *ir.Condition:
+		for _, target := range u.pipe.Calls() {
+			uses = append(uses, use{target.Pipe, u.count})
+		}
+	}
+	return uses
 }
 
 func cannotRun(pipe *ir.Pipe, cause error) error {

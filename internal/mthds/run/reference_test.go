@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -34,19 +33,9 @@ func TestPeerReference(t *testing.T) {
 }
 
 func (r reference) post(t *testing.T, route string, files []spec.File, request map[string]any) gjson.Result {
-	tree := map[string]string{}
-	for _, file := range files {
-		tree[file.Path] = string(file.Data)
-	}
-	request["files"] = tree
-	body, err := json.Marshal(request)
-	require.NoError(t, err)
-	response, err := http.Post(r.URL+"/v1/"+route, "application/json", bytes.NewReader(body))
-	require.NoError(t, err)
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	require.Equal(t, http.StatusOK, response.StatusCode, "%s", answer)
+	request["files"] = testkit.Texts(files)
+	status, answer := r.Post(t, "/v1/"+route, request)
+	require.Equal(t, http.StatusOK, status, "%s", answer)
 	return gjson.ParseBytes(answer)
 }
 
