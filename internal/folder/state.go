@@ -84,6 +84,8 @@ func marshal(value any) json.RawMessage {
 	return text
 }
 
+func quote(text string) string { return string(gjson.AppendJSONString(nil, text)) }
+
 func indent(value json.RawMessage) string {
 	var text bytes.Buffer
 	_ = json.Indent(&text, marshal(value), "", "  ")

@@ -47,7 +47,10 @@ func (t *talk) readFile(ctx context.Context, arguments gjson.Result) (string, er
 	data, err := t.content(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		if entries := t.list(name); len(entries) > 0 || name == "input" {
-			return string(marshal(map[string]any{"path": name, "entries": append([]string{}, entries...)})), nil
+			return string(marshal(struct {
+				Entries []string `json:"entries"`
+				Path    string   `json:"path"`
+			}{append([]string{}, entries...), name})), nil
 		}
 		// write_file puts a bare name there.
 		own := path.Join("output", t.Output, name)

@@ -3,8 +3,6 @@ package folder
 import (
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/pipelain/pipelain-mcp/internal/ownenv"
 )
 
@@ -18,5 +16,3 @@ func readVariables(p *pipeline, folder string) (*ownenv.Variables, error) {
 	}
 	return ownenv.Read(folder, keys.String())
 }
-
-func quote(text string) string { return string(gjson.AppendJSONString(nil, text)) }
