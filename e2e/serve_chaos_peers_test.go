@@ -128,7 +128,7 @@ func TestPeerChaos(t *testing.T) {
 		assert.Contains(t, c.output(runID), "done2 0")
 		steps, err := c.Steps(t.Context(), runID, spec.StepQuery{})
 		require.NoError(t, err)
-		assert.Equal(t, 1+2*5, len(steps))
+		assert.Len(t, steps, 1+2*5)
 		for _, step := range steps {
 			assert.Equal(t, spec.StepSucceeded, step.Status, step.Path)
 			assert.Contains(t, string(step.Output), []string{"done2 0", "done2 0", "done0 1", "granted"}[strings.Count(step.Path, "/")], step.Path)

@@ -163,7 +163,7 @@ func (c *claim) isFirstTurn() bool { return c.queue == runsQueue || c.queue == t
 // check fails if the database has been out of reach. Nothing that the strand has
 // done since may then be recorded: it may have taken that for a failure of its own.
 func (c *claim) check() error {
-	if c.ctx.Err() != nil || c.store.Outages() != c.outages {
+	if c.ctx.Err() != nil || c.dbos.Err() != nil || c.store.Outages() != c.outages {
 		return errCutShort
 	}
 	return nil

@@ -143,24 +143,23 @@ func IsOutage(err error) bool {
 // An outageCounter sees every call to PostgreSQL, whoever then swallows or rewords its error.
 type outageCounter struct{ count *atomic.Int64 }
 
-func (c outageCounter) note(ctx context.Context, err error) {
-	if err != nil && ctx.Err() == nil && IsOutage(err) {
-		c.count.Add(1)
-	}
-}
-
 func (outageCounter) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
 	return ctx
 }
 
 func (c outageCounter) TraceQueryEnd(ctx context.Context, _ *pgx.Conn, data pgx.TraceQueryEndData) {
-	c.note(ctx, data.Err)
+	if data.Err != nil && ctx.Err() == nil && IsOutage(data.Err) {
+		c.count.Add(1)
+	}
 }
 
 func (outageCounter) TraceConnectStart(ctx context.Context, _ pgx.TraceConnectStartData) context.Context {
 	return ctx
 }
 
-func (c outageCounter) TraceConnectEnd(ctx context.Context, data pgx.TraceConnectEndData) {
-	c.note(ctx, data.Err)
+// TraceConnectEnd counts any refusal, such as of a password that is being changed: none is a run's own fault.
+func (c outageCounter) TraceConnectEnd(_ context.Context, data pgx.TraceConnectEndData) {
+	if data.Err != nil {
+		c.count.Add(1)
+	}
 }
