@@ -85,6 +85,15 @@ type Position struct {
 	ID      string
 }
 
+// planAfresh has PostgreSQL plan each statement for its arguments until the transaction ends. The plan
+// that it keeps would pass over the index for a rare value, or scan a table that was small then.
+func (tx Tx) planAfresh() (err error) {
+	if tx.onPostgres {
+		_, err = tx.Exec(`SET LOCAL plan_cache_mode = force_custom_plan`)
+	}
+	return err
+}
+
 // readPaging returns how many rows a page has at most, and the position that it follows.
 func readPaging(paging spec.Paging) (limit int, after Position, err error) {
 	if paging.Limit < 0 {
@@ -139,9 +148,8 @@ func ListPage[T any](tx Tx, query string, f Filter, paging spec.Paging, scan fun
 		}
 		query = strings.Join(pages, " UNION ALL ")
 	}
-	// The plan that PostgreSQL keeps for a statement would pass over the index for a rare value.
-	if tx.onPostgres && len(f.args) > 0 {
-		if _, err := tx.Exec(`SET LOCAL plan_cache_mode = force_custom_plan`); err != nil {
+	if len(f.args) > 0 {
+		if err := tx.planAfresh(); err != nil {
 			return nil, err
 		}
 	}

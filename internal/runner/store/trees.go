@@ -11,6 +11,12 @@ import (
 // HoldTree stores tree under its digest, which it returns, and keeps it until
 // holder releases it. A holder is any name of the caller's, such as a run id.
 func (tx Tx) HoldTree(holder string, tree *spec.Tree) (string, error) {
+	const manyFiles = 100 // below that, planning costs more than a poor plan
+	if len(tree.Files()) > manyFiles {
+		if err := tx.planAfresh(); err != nil {
+			return "", err
+		}
+	}
 	digest := tree.Digest()
 	added, err := Changed(tx, `INSERT INTO trees (digest) VALUES ($1) ON CONFLICT DO NOTHING`, digest)
 	if err != nil {
@@ -45,10 +51,18 @@ func (tx Tx) ReleaseTrees(holder string) error {
 	return err
 }
 
+// findTree comes before a query that joins a tree's files, of which there may be many.
+func (tx Tx) findTree(digest string) error {
+	if err := tx.QueryRow(`SELECT digest FROM trees WHERE digest = $1`, digest).Scan(&digest); err != nil {
+		return notFound(err)
+	}
+	return tx.planAfresh()
+}
+
 // TreeFiles lists a tree's files in path order, without links, or returns [ErrNotFound].
 func (tx Tx) TreeFiles(digest string) ([]spec.MethodFile, error) {
-	if err := tx.QueryRow(`SELECT digest FROM trees WHERE digest = $1`, digest).Scan(&digest); err != nil {
-		return nil, notFound(err)
+	if err := tx.findTree(digest); err != nil {
+		return nil, err
 	}
 	files, err := Collect(tx, func(row Row) (file spec.MethodFile, err error) {
 		err = row.Scan(&file.Path, &file.SHA256, &file.Size)
@@ -60,8 +74,8 @@ func (tx Tx) TreeFiles(digest string) ([]spec.MethodFile, error) {
 
 // Tree returns the tree with the given digest, or [ErrNotFound].
 func (tx Tx) Tree(digest string) (*spec.Tree, error) {
-	if err := tx.QueryRow(`SELECT digest FROM trees WHERE digest = $1`, digest).Scan(&digest); err != nil {
-		return nil, notFound(err)
+	if err := tx.findTree(digest); err != nil {
+		return nil, err
 	}
 	var files []spec.File
 	if _, err := Collect(tx, func(row Row) (none struct{}, err error) {
