@@ -47,7 +47,7 @@ var largeTopic = strings.Repeat("tea ", 70_000) + "time"
 
 // A keptStore says what one of testdata/stores holds. It is the archive's comment.
 type keptStore struct {
-	Model, Method                                              string
+	Model, Method, File                                        string
 	Completed, Failed, Interrupted, Waiting, WithUpload, Large string
 }
 
@@ -204,11 +204,16 @@ func TestWriteStore(t *testing.T) {
 
 	require.NoError(t, os.RemoveAll(filepath.Join(homeOf(user), "folders"))) // what each saved folder, by its path, last synced
 	require.NoError(t, os.Remove(filepath.Join(homeOf(user), "reserve")))
+	packStore(t, user, "index.db", storeArchive(formatOf(t, user)), kept)
+}
+
+// packStore writes a user's store, whose index is at that place in it, to an archive.
+func packStore(t *testing.T, user *testkit.User, index, path string, kept keptStore) {
+	t.Helper()
 	// An order names the models.toml that it was planned with, for its messages.
-	index := filepath.Join(homeOf(user), "index.db")
+	index = filepath.Join(homeOf(user), index)
 	execSQL(t, index, `UPDATE run_orders SET document = replace(document, $1, '~')`, user.Home)
 	execSQL(t, index, `VACUUM`)
-	path := storeArchive(formatOf(t, user))
 	ownPath := regexp.MustCompile(`.{0,40}` + regexp.QuoteMeta(filepath.Dir(user.Home)) + `.{0,40}`)
 	for name, content := range visibleFiles(t, user, "../home/.pipelain") {
 		require.Empty(t, ownPath.FindAllString(content, 3), "%s holds a path of this machine", name)
