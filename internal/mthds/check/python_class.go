@@ -150,6 +150,8 @@ func setOption(field *ir.Field, key, value string) (understood bool) {
 		return true
 	case isText:
 		value = plainjson.Quote(text)
+	case strings.Contains(value, `\`): // TOML would read it otherwise
+		return false
 	case value == "True", value == "False":
 		value = strings.ToLower(value)
 	}
@@ -177,6 +179,8 @@ func (r classReader) typeOf(annotation string) (typ *ir.Type, nullable bool) {
 	case head == "Optional" && len(arguments) == 1:
 		typ, _ = r.typeOf(inside)
 		return typ, true
+	case head == "Union":
+		return r.typeOf(strings.Join(arguments, "|"))
 	case head == "Literal":
 		return choicesOf(arguments), false
 	case strings.EqualFold(head, "list") && len(arguments) <= 1:

@@ -142,14 +142,16 @@ func (p *pass) call(node *syntax.Node) *ir.Call {
 
 func (p *pass) readCondition(t table) ir.Body {
 	condition := &ir.Condition{Alias: p.text(t.get("add_alias_from_expression_to"))}
-	// A condition's template is plain Jinja: $x and @x mean nothing in it.
 	switch expression := t.get("expression"); {
 	case !t.oneOf("expression", "expression_template"):
+		p.lose(true)
+	case strings.HasPrefix(expression.Str(), "{{"), strings.HasPrefix(expression.Str(), "{%"):
+		p.violation(expression, "An expression has no braces: remove them, or rename the key to expression_template.")
 		p.lose(true)
 	case expression != nil:
 		condition.Expression = p.parseTemplate(expression, template.Jinja, template.ParseExpression)
 	default:
-		condition.Expression = p.template(t.get("expression_template"), template.Jinja)
+		condition.Expression = p.template(t.get("expression_template"), template.Expression)
 	}
 	outcomes := t.get("outcomes")
 	if outcomes != nil && outcomes.Kind == syntax.Table && len(outcomes.Items) == 0 {

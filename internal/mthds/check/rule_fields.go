@@ -122,6 +122,9 @@ func (p *pass) checkRead(source *ir.Template, read template.Read, input *ir.Inpu
 	case read.Tested && len(read.Path) == 0 && !input.IsList() && !input.IsOptional() && concept != nil && concept.Holds == ir.YesNo:
 		p.warnf(spec.MethodTestConstant, source.Src, "On the hosted runner, %q is true here even when it holds no: test %[1]s.yes_no.", read.Root).
 			at(source.Pos(read.Offset)).Suggestions = []string{read.Root + ".yes_no"}
+	case read.Compared && p.known(typ.Concept) && len(typ.Concept.Fields) > 0:
+		p.warnf(spec.MethodTestConstant, source.Src, "This is a whole %s, which never equals a plain value: compare one of its fields, as with .%s.", concept.Code, concept.Fields[0].Name).
+			at(source.Pos(read.Offset))
 	case read.Filter == "with_images" && (source.Category == template.LLMPrompt || source.Category == template.ImgGenPrompt) && p.known(concept) && !holdsImages(concept, map[*ir.Concept]bool{}):
 		const none = "with_images is for a value with images inside it, and %s has none: remove the filter."
 		if read.Via == "" {
@@ -141,7 +144,7 @@ func (p *pass) reportMiss(source *ir.Template, read template.Read, m *miss) {
 		d.Code, d.phase = spec.MethodFieldPathUnresolved, wiring
 	case owner.Is(ir.Anything) && m.index == 0 && source.Category == template.LLMPrompt && !isCompose:
 		d.Code, d.phase = spec.MethodConceptInvalid, building
-	case !read.Conditional && (read.Sigil == "$" || read.Sigil == "@") && !owner.Is(ir.Anything):
+	case !read.Conditional && (read.Sigil == "$" || read.Sigil == "@") && !owner.Is(ir.Anything) && p.pipe.Arrangement() != spec.ByChoice:
 	case owner != nil && owner.Open:
 		return // a run may well find it there
 	default:

@@ -46,6 +46,9 @@ func (p *pass) inputsAreRead(pipe *ir.Pipe) {
 			t.missing = append(t.missing, use{name: member.From[0], node: from, pos: from.PosInString(0), reader: "The construct"})
 		}
 	}
+	for _, source := range pipe.Templates() {
+		p.dollarsAreReplaced(t, source, strict && source != inherited)
+	}
 	p.settle(t, strict)
 
 	if inherited != nil {
@@ -68,6 +71,25 @@ func (p *pass) sigilsStandAlone(t *tally, source *ir.Template) {
 			p.violation(source.Src, "@%[1]s inserts a block, so it must be alone on its line: write $%[1]s here, or move it to its own line (@@ gives a plain @).", sigil.Name).
 				at(source.Pos(sigil.Offset)).Suggestions = []string{"$" + sigil.Name}
 		}
+	}
+}
+
+// dollarsAreReplaced tells of each $input that stays text. That is an error if the input must be read, and nothing else reads it.
+func (p *pass) dollarsAreReplaced(t *tally, source *ir.Template, mustRead bool) {
+	const stays = "$%[1]s is not replaced by its value, since a bracket or a quote comes next: write {{ %[1]s }} here ($$ gives a plain $)."
+	for _, sigil := range source.Analysis.HeldSigils {
+		root, _, _ := strings.Cut(sigil.Name, ".")
+		var d *Diagnostic
+		switch {
+		case t.pipe.Input(root) == nil:
+			continue
+		case mustRead && !t.read[root]:
+			t.note(root)
+			d = p.errorf(spec.MethodInputUnused, source.Src, stays, sigil.Name).with("variables", []string{root})
+		default:
+			d = p.warnf(spec.MethodTemplateInvalid, source.Src, stays, sigil.Name)
+		}
+		d.at(source.Pos(sigil.Offset)).Suggestions = []string{"{{ " + sigil.Name + " }}"}
 	}
 }
 
@@ -143,7 +165,8 @@ func (p *pass) inputsAreNotSettings(pipe *ir.Pipe) {
 func (p *pass) templateFault(source *ir.Template, fault template.Fault) *Diagnostic {
 	d := p.draft(spec.MethodTemplateInvalid, source.Src, "%s", sentence(fault.Message)).
 		with("template", source.Src.Key).at(source.Pos(fault.Offset)).in(trying)
-	if _, isCondition := p.pipe.Body.(*ir.Condition); isCondition && !fault.Conditional && fault.Kind != template.KindInclude {
+	if _, isCondition := p.pipe.Body.(*ir.Condition); isCondition && !fault.Conditional && fault.Kind != template.KindInclude &&
+		!strings.HasPrefix(source.Src.Text[min(fault.Offset, len(source.Src.Text)):], "@") {
 		d.Code, d.phase = spec.MethodSchemaViolation, reading
 	}
 	switch fault.Kind {

@@ -55,6 +55,9 @@ func (t *tally) noteTemplate(source *ir.Template, except words) {
 		return
 	}
 	for _, read := range source.Analysis.Reads {
+		if read.Sigil != "" && t.pipe.Arrangement() == spec.ByChoice {
+			continue // the reference replaces a condition's $x, but does not count it as read
+		}
 		if !strings.HasPrefix(read.Root, "_") && !except.has(read.Root) && t.note(read.Root) {
 			t.missing = append(t.missing, use{name: read.Root, node: source.Src, pos: source.Pos(read.Offset), reader: "The template"})
 		}

@@ -28,7 +28,7 @@ class Bill(Dated):
     paid: bool = Field(default=False)
     state: Literal["new", 'a, b'] = "new"
     rows: list["Row"] = Field(default_factory=list)
-    note: str | None = None
+    note: Union[str, None] = None
 `
 
 func withClasses(t *testing.T, source, pipe string) *ir.Library {
@@ -58,7 +58,7 @@ func TestAPythonClassThatOnlyDeclaresFieldsIsAStructure(t *testing.T) {
 func TestAPythonClassWithCodeIsRefusedBeforeTheRun(t *testing.T) {
 	for _, more := range []string{
 		"    @field_validator('total')\n    def rounded(cls, v): return round(v)\n",
-		"    tax: float = lookup()\n", "    tax: Money\n", "    tax: " + strings.Repeat("list[", 100_000) + "str" + strings.Repeat("]", 100_000) + "\n", "    tax: int = Field(gt=0)\n", "    part: 'Bill | None' = None\n", "    model_config = ConfigDict(extra='allow')\n",
+		"    tax: float = lookup()\n", "    tax: Money\n", `    ends: list[str] = ['\n']`, "    tax: " + strings.Repeat("list[", 100_000) + "str" + strings.Repeat("]", 100_000) + "\n", "    tax: int = Field(gt=0)\n", "    part: 'Bill | None' = None\n", "    model_config = ConfigDict(extra='allow')\n",
 	} {
 		for use, pipe := range billPipes {
 			inputs := map[bool]string{true: `{"bill":{"total":3}}`, false: `{}`}[use == "input"]

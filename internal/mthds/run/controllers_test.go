@@ -154,6 +154,13 @@ func TestAConditionMatchesExactly(t *testing.T) {
 	h.fail(t, library, `{"kind":""}`, spec.PipeConditionUnmatched)
 }
 
+func TestAConditionsTemplateTakesShorthands(t *testing.T) {
+	library := method(t,
+		pipe("main", "PipeCondition", `kind = "Text"`, "Text?", `expression_template = "$$$kind"`, `default_outcome = "continue"`, `outcomes = { "$a" = "say" }`),
+		pipe("say", "PipeLLM", `kind = "Text"`, "Text", `prompt = "Say $kind"`))
+	assert.JSONEq(t, `{"text":"Say a"}`, string(new(host).run(t, library, `{"kind":"a"}`).MainStuff))
+}
+
 func TestADryRunPassesAConditionAndNeedsNoModel(t *testing.T) {
 	h := &host{dry: true}
 	assert.Contains(t, string(h.run(t, router(t), `{"kind":"text_value"}`).MainStuff), "DRY RUN")

@@ -77,6 +77,15 @@ func (s *state) items(v Value) []Value {
 		it.rest = nil
 		return items
 	}
+	_, isInput := v.(Input)
+	if o, ok := v.(Object); ok && !isInput { // a structure inside an input, as in pydantic
+		pairs := s.newList(len(o.Fields()))
+		for _, name := range o.Fields() {
+			field, _ := o.Attr(name)
+			pairs = append(pairs, Tuple{String(name), field})
+		}
+		return pairs
+	}
 	panic(s.errorf("%s is not a list, so it cannot be looped over: %s", aType(v), advice(v, "use a list, a dict or range(n)")))
 }
 

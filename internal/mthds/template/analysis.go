@@ -11,6 +11,8 @@ type Analysis struct {
 	// InlineSigils holds each @x or @?x that was left as text because it shares its line, and that no
 	// word character precedes. It is a mistake if x is an input. Name is the whole path; the span covers the @.
 	InlineSigils []Name
+	// HeldSigils holds each $x that stayed text, whole or from its last dot, since a bracket or a quote follows it.
+	HeldSigils []Name
 	// Filters and Tests hold each use, those written by $x and @x included.
 	Filters, Tests []Name
 	// Faults holds the unknown filters and tests, each printf-style use of format, and each include, import and extends.
@@ -47,6 +49,8 @@ type Read struct {
 	Method string
 	// Tested is set if only the value's truth is used: by if, not, or an and/or within one.
 	Tested bool
+	// Compared is set if the value is only matched against literals, as in a == "x" or a in [1, 2].
+	Compared bool
 	// Iterated is set if a for loop runs over the value.
 	Iterated bool
 	// Guarded is set if the read is safe when Root is absent: it is under a guard, or is one.

@@ -11,7 +11,7 @@ const maxTracedSteps = 32
 // Analyze reports what the template reads and uses, without rendering it.
 func (t *Template) Analyze() Analysis {
 	a := t.walk()
-	a.InlineSigils = slices.Clone(t.source.inline)
+	a.InlineSigils, a.HeldSigils = slices.Clone(t.source.inline), slices.Clone(t.source.held)
 	for _, fault := range a.Faults {
 		fault.Offset = t.source.original(fault.Offset)
 	}

@@ -91,7 +91,8 @@ func (a *analyzer) expr(e expr, use Read) origin {
 	case *concatExpr:
 		a.all(e.parts)
 	case *compareExpr:
-		a.all(e.operands)
+		a.expr(e.operands[0], Read{Compared: len(e.ops) == 1 && !strings.ContainsAny(e.ops[0].text, "<>") && isLiteral(e.operands[1])})
+		a.all(e.operands[1:])
 	case *unaryExpr:
 		a.expr(e.of, Read{Tested: e.op == "not", Guarded: e.op == "not" && use.Guarded})
 	case *binaryExpr:
@@ -119,6 +120,17 @@ func (a *analyzer) expr(e expr, use Read) origin {
 		a.scoped(e.body, nil)
 	}
 	return origin{}
+}
+
+// isLiteral reports whether e is a constant other than none, or a list of them.
+func isLiteral(e expr) bool {
+	switch e := e.(type) {
+	case *constExpr:
+		return e.value != Value(None{})
+	case *listExpr:
+		return !slices.ContainsFunc(e.items, func(item expr) bool { return !isLiteral(item) })
+	}
+	return false
 }
 
 func (a *analyzer) binary(e *binaryExpr, use Read) {

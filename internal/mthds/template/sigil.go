@@ -11,7 +11,8 @@ import (
 type source struct {
 	text   string
 	pieces []piece // by out; empty if nothing was rewritten
-	inline []Name
+	// inline and held are the @ and the $ shorthands that stayed text.
+	inline, held []Name
 }
 
 // piece says where the text from out up to the next piece came from.
@@ -46,9 +47,11 @@ func (s *source) shift(n int) {
 	for i := range s.pieces {
 		s.pieces[i].in += n
 	}
-	for i := range s.inline {
-		s.inline[i].Offset += n
-		s.inline[i].End += n
+	for _, names := range [...][]Name{s.inline, s.held} {
+		for i := range names {
+			names[i].Offset += n
+			names[i].End += n
+		}
 	}
 }
 
@@ -132,8 +135,9 @@ func (r *rewriter) expand(at int, sigil, before, path, after string) {
 func (r *rewriter) dollar(at int) {
 	path := leadingPath(r.in[at+1:])
 	after := r.in[at+1+len(path):]
-	if next := strings.TrimLeft(after, " \t"); next != "" && len(next) < len(after) && strings.IndexByte(`({"'`, next[0]) >= 0 {
+	if next := strings.TrimLeft(after, " \t"); path != "" && next != "" && len(next) < len(after) && strings.IndexByte(`({"'`, next[0]) >= 0 {
 		// `$x (note)` looks like code and stays text; in `$a.b (note)` the match backs off to `$a`.
+		r.held = append(r.held, Name{Name: path, Offset: at, End: at + 1 + len(path)})
 		path = path[:max(strings.LastIndexByte(path, '.'), 0)]
 	}
 	if path != "" {

@@ -115,7 +115,9 @@ func (c constructor) follow(m *ir.Member) (template.Value, error) {
 		if !found {
 			problem := spec.Problemf(spec.MethodFieldPathUnresolved, "The path %s cannot be followed: %s is %s, which has no field %q.",
 				m.From, m.From[:i+1], describe(v), segment).Next("End the path at %s.", m.From[:i+1])
-			if names := memberNames(v); len(names) > 0 {
+			if _, isDict := v.(*template.Dict); isDict {
+				problem = problem.Next(`A check cannot know a dict's keys: write { template = "{{ %s }}" } instead.`, m.From)
+			} else if names := memberNames(v); len(names) > 0 {
 				problem = problem.Next("Use one of its fields: %s.", strings.Join(names, ", "))
 			}
 			return nil, placed(problem, m.Src.Pos())

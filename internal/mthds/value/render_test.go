@@ -20,6 +20,7 @@ func TestRendering(t *testing.T) {
 	for _, c := range []struct{ input, given, source, want string }{
 		{"Note", note, "$x", "# on: 2026-01-02T03:04:00+00:00\n\n# tags\n\n- a<\n- b\n  c\n\n# line\n\n## sku: k\n\n## price: None"},
 		{"Note", note, "$x.tags, {{ x.on.year }} {{ [x.line] }}", `['a<', 'b\nc'], 2026 [shop__Line(sku='k', price=None)]`},
+		{"Note", note, "{% for name, v in x.line %}{{ name }}={{ v }};{% endfor %}", "sku=k;price=None;"},
 		{"Line", `{"sku":"é<"}`, `{{ x|format("html") }}`, "<table><tr><th>sku</th><td>é&lt;</td></tr></table>"},
 		{"Line", `{"sku":"é"}`, `{{ x|format("json") }}`, "{\n    \"sku\": \"\\u00e9\",\n    \"price\": null\n}"},
 		{"Text[]", `["a","b"]`, "$x{{ x|length }}{{ x[1] }}", " • a\n • b\n2b"},
