@@ -146,7 +146,11 @@ func (w *Workshop) generate(ctx context.Context, runner spec.Runner, method *bun
 	}
 	description := verdict.Describe()
 	folder := strings.Trim(filepath.Base(valueOf(req.OutputDir)), ".")
-	code, err := codegen.Generate(codegen.Request{Target: target, Description: description, Method: score.WithoutTests(method.Method), Package: cmp.Or(folder, description.Name)})
+	source := score.WithoutTests(method.Method)
+	if bare, _, _ := spec.ParseMethodID(source.ID); verdict.MethodVersion > 0 {
+		source.ID = bare + "@" + verdict.MethodVersion.String() // a later version may have other types
+	}
+	code, err := codegen.Generate(codegen.Request{Target: target, Description: description, Method: source, Package: cmp.Or(folder, description.Name)})
 	if err == nil {
 		code.MethodVersion = verdict.MethodVersion
 	}

@@ -64,3 +64,39 @@ func TestGeneratedGoUploadsDownloadsAndAnswers(t *testing.T) {
 	program.Dir, program.Env = user.Workspace+"/app", append(os.Environ(), "GOWORK=off", "PIPELEX_API_KEY="+key, "PIPELEX_BASE_URL="+user.Serve().URL)
 	assert.Equal(t, "of-lease.pdf %PDF-\nyes to Send it\n", testkit.Run(t, program))
 }
+
+func TestGeneratedGoRunsThePublishedVersionThatItWasMadeFrom(t *testing.T) {
+	server := newTeam(t, testkit.NewUser(t))
+	variables := []string{"PIPELEX_API_KEY=" + server.key, "PIPELEX_BASE_URL=" + server.URL}
+	user := testkit.NewUser(t).Setenv(variables...).Write(map[string]string{
+		"app/go.mod": "module app\n\ngo 1.24\n",
+		"app/main.go": `package main
+
+import (
+	"context"
+	"fmt"
+
+	"app/greeter"
+)
+
+func main() {
+	var client greeter.Client
+	fmt.Println(client.Greet(context.Background(), greeter.GreetInputs{Who: "Ada"}))
+}
+`})
+	session := user.Connect()
+	publish := func(word string) string {
+		user.Write(map[string]string{"greet/main.mthds": greeting(word)})
+		saved := session.OK("mthds_save_method", `{"method_dir":"greet","name":"Greeter"}`)
+		session.OK("mthds_publish_method", `{"method_id":%s,"expected_draft_updated_at":%s}`, saved.Get("method_id").Raw, saved.Get("updated_at").Raw)
+		return saved.Get("method_id").Str
+	}
+	const generate = `{"method_id":%q,"target":"go","output_dir":"app/greeter","check":%t}`
+	id := publish("Hello")
+	session.OK("mthds_codegen", generate, id, false)
+	publish("Hi")
+	program := exec.Command("go", "run", ".")
+	program.Dir, program.Env = user.Workspace+"/app", append(append(os.Environ(), "GOWORK=off"), variables...)
+	assert.Equal(t, "{Hello Ada} <nil>\n", testkit.Run(t, program))
+	assert.False(t, session.OK("mthds_codegen", generate, id, true).Get("is_current").Bool())
+}
