@@ -129,7 +129,7 @@ func (p *preparer) varying(each gjson.Result) (inputs []varying, err error) {
 	}
 	for _, field := range p.fields {
 		if field.Required && valueOf(field.Gating) && !slices.Contains(fixed, field.Name) && !slices.ContainsFunc(inputs, func(v varying) bool { return v.Name == field.Name }) {
-			return nil, inputProblem(spec.InputMissing, field.Name, "The input %q (%s) is missing.", field.Name, conceptSpec(field)).Next("Give it for all items, or in each.")
+			return nil, spec.InputProblem(spec.InputMissing, field.Name, "The input %q (%s) is missing.", field.Name, conceptSpec(field)).Next("Give it for all items, or in each.")
 		}
 	}
 	return inputs, nil

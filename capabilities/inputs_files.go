@@ -116,7 +116,7 @@ func mapFiles(node spec.Node, input string, value gjson.Result, replace func(fil
 			value = gjson.Parse(objectOf("url", value.Raw))
 		}
 		if strings.TrimSpace(memberOf(value, "url").Str) == "" {
-			return "", inputProblem(spec.InputInvalid, input, "The input %q has no path or URL where it needs a file.", input).
+			return "", spec.InputProblem(spec.InputInvalid, input, "The input %q has no path or URL where it needs a file.", input).
 				Next(`Give the %s as a path in the workspace, a URL, or {"url": …}.`, node.Kind)
 		}
 		return mapMembers(value, func(name string, member gjson.Result) (string, error) {
@@ -251,7 +251,7 @@ func (p *preparer) readFile(workspace *bundle.Workspace, source fileSource) (*bu
 	case err == nil && errors.Is(besideErr, spec.ClientFileUnreadable):
 		return file, nil
 	case err == nil && besideErr == nil && !slices.Equal(file.Data, beside.Data):
-		return nil, inputProblem(spec.InputInvalid, source.input, "%s could be %s or %s.", source.text, beside.Path, file.Path).
+		return nil, spec.InputProblem(spec.InputInvalid, source.input, "%s could be %s or %s.", source.text, beside.Path, file.Path).
 			Next("Give the full path of the one that is meant.")
 	}
 	return beside, besideErr
@@ -275,7 +275,7 @@ func inputFault(err error, source fileSource) *spec.Problem {
 func readDataURL(source fileSource) (*bundle.Input, error) {
 	data, declared, err := dataurl.Decode(source.text)
 	if err != nil {
-		return nil, inputProblem(spec.InputFileUnreadable, source.input, "The data: URL of the input %q cannot be decoded.", source.input).
+		return nil, spec.InputProblem(spec.InputFileUnreadable, source.input, "The data: URL of the input %q cannot be decoded.", source.input).
 			Next("Write it as data:TYPE;base64,DATA, or give the path of a file.")
 	}
 	file := &bundle.Input{Path: "upload" + cmp.Or(extensionOf(cmp.Or(declared, mediaTypeOf("", data))), ".bin"), Data: data}

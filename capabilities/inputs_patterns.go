@@ -40,7 +40,7 @@ func (p *preparer) matchingFiles(ctx context.Context, node spec.Node, input, sou
 	case err != nil || isPlain(paths, source):
 		return quote(source), nil
 	case node.Kind != spec.NodeList:
-		return "", inputProblem(spec.InputWrongMultiplicity, input, "The input %q takes one file, and %s is a pattern or a folder.", input, source).
+		return "", spec.InputProblem(spec.InputWrongMultiplicity, input, "The input %q takes one file, and %s is a pattern or a folder.", input, source).
 			Next("Name one file or, to run the method once for each, give it under each in place of inputs (--each in a terminal).")
 	}
 	for i, path := range paths {

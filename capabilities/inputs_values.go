@@ -28,7 +28,7 @@ func (p *preparer) values(ctx context.Context) (gjson.Result, error) {
 	}
 	for _, field := range p.fields {
 		if !p.partial && field.Required && valueOf(field.Gating) && !memberOf(values, field.Name).Exists() {
-			return values, inputProblem(spec.InputMissing, field.Name, "The input %q (%s) is missing.", field.Name, conceptSpec(field)).
+			return values, spec.InputProblem(spec.InputMissing, field.Name, "The input %q (%s) is missing.", field.Name, conceptSpec(field)).
 				Next("Add it; mthds_inputs_template shows its shape.")
 		}
 	}
@@ -52,13 +52,13 @@ func (p *preparer) checkNames(values gjson.Result) error {
 	given := keysOf(values)
 	for i, name := range given {
 		if slices.Contains(given[:i], name) {
-			return inputProblem(spec.InputInvalid, name, "The input %q is given twice.", name).Next("Keep one of them.")
+			return spec.InputProblem(spec.InputInvalid, name, "The input %q is given twice.", name).Next("Keep one of them.")
 		}
 		if slices.Contains(names, name) {
 			continue
 		}
 		name = clip.Ellipsis(name, 100)
-		problem := inputProblem(spec.InputUnexpected, name, "The pipe has no input %q.", name)
+		problem := spec.InputProblem(spec.InputUnexpected, name, "The pipe has no input %q.", name)
 		switch meant := nearest.Name(name, names); {
 		case p.keepsOthers && (meant == "" || slices.Contains(given, meant)):
 			continue
@@ -70,10 +70,6 @@ func (p *preparer) checkNames(values gjson.Result) error {
 		return problem.Next("Its inputs are: %s.", strings.Join(names, ", "))
 	}
 	return nil
-}
-
-func inputProblem(code spec.Code, input, format string, args ...any) *spec.Problem {
-	return spec.Problemf(code, format, args...).With("input", input).At(spec.Location{Input: input})
 }
 
 // overridden returns the given values with those that a person typed.
@@ -145,7 +141,7 @@ func (p *preparer) resolve(ctx context.Context, node spec.Node, input string, va
 	case tablePath(node, value) != "":
 		return p.fileValue(ctx, node, input, tablePath(node, value))
 	case node.Kind == spec.NodeList && element(node).Kind == spec.NodeObject && isWorkbook(value.Str):
-		return "", unreadWorkbook(inputProblem(spec.InputInvalid, input, ""), value.Str)
+		return "", unreadWorkbook(spec.InputProblem(spec.InputInvalid, input, ""), value.Str)
 	case isFile(element(node)) && p.given.tree == nil && mayNameSeveral(value.Str):
 		return p.matchingFiles(ctx, node, input, value.Str)
 	case node.Kind == spec.NodeList && node.Item != nil && value.IsArray():
@@ -198,7 +194,7 @@ func (p *preparer) fileValue(ctx context.Context, node spec.Node, input, path st
 	switch {
 	case isTable(path) && node.Kind == spec.NodeList && item.Kind == spec.NodeObject:
 		if i := slices.IndexFunc(item.Fields, func(f spec.Node) bool { return f.Required && contentKey(f) == "" }); i >= 0 {
-			return "", inputProblem(spec.InputInvalid, input, "A table cannot give the input %q, whose field %s holds more than one value.", input, item.Fields[i].Name).
+			return "", spec.InputProblem(spec.InputInvalid, input, "A table cannot give the input %q, whose field %s holds more than one value.", input, item.Fields[i].Name).
 				Next("Give the list as JSON.")
 		}
 		read = func(data []byte) ([]byte, error) { return datafile.CSV(data, item.Fields) }
@@ -214,14 +210,14 @@ func (p *preparer) fileValue(ctx context.Context, node spec.Node, input, path st
 	}
 	switch {
 	case isWorkbook(path):
-		return "", unreadWorkbook(inputProblem(spec.InputInvalid, input, ""), path)
+		return "", unreadWorkbook(spec.InputProblem(spec.InputInvalid, input, ""), path)
 	case isDocument(files[0].Data):
-		return "", inputProblem(spec.InputInvalid, input, "%s is not a text file, and the input %q is a %s.", path, input, conceptSpec(node)).
+		return "", spec.InputProblem(spec.InputInvalid, input, "%s is not a text file, and the input %q is a %s.", path, input, conceptSpec(node)).
 			Next("Declare the input as a Document in the method, or give a text file.")
 	}
 	value, err := read(files[0].Data)
 	if err != nil {
-		return "", fileFault(inputProblem(spec.InputInvalid, input, "%s cannot be read: %v.", path, err), path, err)
+		return "", fileFault(spec.InputProblem(spec.InputInvalid, input, "%s cannot be read: %v.", path, err), path, err)
 	}
 	return string(value), nil
 }

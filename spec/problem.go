@@ -155,6 +155,11 @@ func InvalidArgument(argument, reason, format string, args ...any) *Problem {
 		With("argument", argument).With("reason", reason).At(Location{Field: argument})
 }
 
+// InputProblem refuses one of a run's inputs, by name.
+func InputProblem(code Code, input, format string, args ...any) *Problem {
+	return Problemf(code, format, args...).With("input", input).At(Location{Input: input})
+}
+
 // Next words the problem's next step.
 func (p *Problem) Next(format string, args ...any) *Problem {
 	p.NextStep.Detail = fmt.Sprintf(format, args...)

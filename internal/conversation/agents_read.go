@@ -41,7 +41,7 @@ func readAgents(s source) (*method, error) {
 	r := agentsReader{method: &method{}, team: &team{source: s, name: top.Need("name").Text()}}
 	r.speaker, r.scope, r.limits = r.team, "agents/"+r.name, readSession(top.Get("session"))
 	r.description = describe(r.name, spec.Pipe{
-		Type: "Agents", Description: cmp.Or(top.Get("description").Text(), "Hands each message to one agent"), Arrangement: spec.ByChoice, Span: span(top),
+		Type: "Agents", Description: cmp.Or(top.Get("description").Text(), "Hands each message to one agent"), Arrangement: spec.ByChoice, Span: kind.Span(top),
 	},
 		field("agent", spec.ShapeText, true, "The agent that answered"),
 		field("routing_reason", spec.ShapeText, true, "Why the message went to it"),
@@ -69,13 +69,6 @@ func readAgents(s source) (*method, error) {
 	}
 	r.mistakes = slices.Concat(kind.Items(doc.Faults()), r.mistakes, toolMistakes)
 	return r.method, nil
-}
-
-func span(n *yamlfile.Node) spec.Span {
-	if n == nil {
-		return spec.Span{}
-	}
-	return spec.Span{File: n.File, Line: n.Line, Column: n.Column, EndLine: n.EndLine}
 }
 
 func readSession(n *yamlfile.Node) (limits mesh.Limits) {
@@ -131,7 +124,7 @@ func (r agentsReader) readAgent(n *yamlfile.Node, routed, brokenTools bool) {
 	r.agents = append(r.agents, a)
 
 	add(&r.description, spec.Child{Segment: "outcome_" + a.Name, Outcome: a.Name}, spec.Pipe{
-		Ref: domainOf(r.name) + ".agents." + a.Name, Type: "Agent", Description: a.Description, Model: a.model, Span: span(n),
+		Ref: domainOf(r.name) + ".agents." + a.Name, Type: "Agent", Description: a.Description, Model: a.model, Span: kind.Span(n),
 		Texts: texts(
 			spec.Text{Key: "prompt", Source: a.Prompt}, spec.Text{Key: "keywords", Source: strings.Join(a.Keywords, ", ")},
 			spec.Text{Key: "tools", Source: strings.Join(slices.Concat(n.Get("tools").Texts(), n.Get("mcp_servers").Texts()), ", ")},

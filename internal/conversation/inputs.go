@@ -44,14 +44,14 @@ func readInputs(inputs json.RawMessage) (m message, err error) {
 	names := []string{"text", "session_id", "tool_results", "history"}
 	for _, name := range slices.Sorted(maps.Keys(given.Map())) {
 		if !slices.Contains(names, name) {
-			return m, inputProblem(spec.InputUnexpected, name, "A conversation has no input %.100q.", name).Next("Its inputs are: %s.", strings.Join(names, ", "))
+			return m, spec.InputProblem(spec.InputUnexpected, name, "A conversation has no input %.100q.", name).Next("Its inputs are: %s.", strings.Join(names, ", "))
 		}
 	}
 	if m.Text, err = readText(given, "text", maxText); err != nil {
 		return m, err
 	}
 	if strings.TrimSpace(m.Text) == "" {
-		return m, inputProblem(spec.InputMissing, "text", `The input "text" is missing or blank.`).Next("Give the user's message, with tool_results too.")
+		return m, spec.InputProblem(spec.InputMissing, "text", `The input "text" is missing or blank.`).Next("Give the user's message, with tool_results too.")
 	}
 	if m.Session, err = readText(given, "session_id", maxSessionID); err != nil {
 		return m, err
@@ -62,10 +62,6 @@ func readInputs(inputs json.RawMessage) (m message, err error) {
 	}
 	m.ToolResults, err = readToolResults(content(given.Get("tool_results"), "items"))
 	return m, err
-}
-
-func inputProblem(code spec.Code, input, format string, args ...any) *spec.Problem {
-	return spec.Problemf(code, format, args...).With("input", input).At(spec.Location{Input: input})
 }
 
 // content takes a value out of its envelope and from under its key, if it is given so.
@@ -86,10 +82,10 @@ func readText(given gjson.Result, name string, limit int) (string, error) {
 	case gjson.Number:
 		text = value.Raw
 	case gjson.True, gjson.False, gjson.JSON:
-		return "", inputProblem(spec.InputInvalid, name, "The input %q must be a text.", name).Next("Give it as a JSON string.")
+		return "", spec.InputProblem(spec.InputInvalid, name, "The input %q must be a text.", name).Next("Give it as a JSON string.")
 	}
 	if len(text) > limit {
-		return "", inputProblem(spec.InputTooLarge, name, "The input %q has %d bytes, and the limit is %d.", name, len(text), limit).Next("Shorten it.")
+		return "", spec.InputProblem(spec.InputTooLarge, name, "The input %q has %d bytes, and the limit is %d.", name, len(text), limit).Next("Shorten it.")
 	}
 	return text, nil
 }
@@ -98,12 +94,12 @@ func readText(given gjson.Result, name string, limit int) (string, error) {
 func readHistory(messages []gjson.Result) (turns []mesh.Turn, _ error) {
 	const name = "history"
 	if len(messages) > maxHistory {
-		return nil, inputProblem(spec.InputTooLarge, name, "The history has %d messages, and the limit is %d.", len(messages), maxHistory).Next("Send only the latest.")
+		return nil, spec.InputProblem(spec.InputTooLarge, name, "The history has %d messages, and the limit is %d.", len(messages), maxHistory).Next("Send only the latest.")
 	}
 	for i, item := range messages {
 		role, text := item.Get("role").Str, item.Get("content")
 		if role != "user" && role != "assistant" || text.Type != gjson.String {
-			return nil, inputProblem(spec.InputInvalid, name, "Message %d of the history needs a role, user or assistant, and a content that is text.", i+1).
+			return nil, spec.InputProblem(spec.InputInvalid, name, "Message %d of the history needs a role, user or assistant, and a content that is text.", i+1).
 				Next(`Give a list such as [{"role": "user", "content": "Hello"}].`)
 		}
 		if len(turns) == 0 || role == "user" && turns[len(turns)-1].Reply != "" {
@@ -121,7 +117,7 @@ func readHistory(messages []gjson.Result) (turns []mesh.Turn, _ error) {
 func readToolResults(list gjson.Result) (results []layers.ToolResult, _ error) {
 	const name = "tool_results"
 	if len(list.Raw) > maxToolResults {
-		return nil, inputProblem(spec.InputTooLarge, name, "The tool results have %d bytes, and the limit is %d.", len(list.Raw), maxToolResults).
+		return nil, spec.InputProblem(spec.InputTooLarge, name, "The tool results have %d bytes, and the limit is %d.", len(list.Raw), maxToolResults).
 			Next("Send only the part of each output that the reply needs.")
 	}
 	for i, item := range list.Array() {
@@ -129,7 +125,7 @@ func readToolResults(list gjson.Result) (results []layers.ToolResult, _ error) {
 		decoder := json.NewDecoder(strings.NewReader(item.Raw))
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&result); err != nil || result.Tool == "" {
-			return nil, inputProblem(spec.InputInvalid, name, "Tool result %d needs a tool_name, and may have only status, output and tool_params beside it.", i+1).
+			return nil, spec.InputProblem(spec.InputInvalid, name, "Tool result %d needs a tool_name, and may have only status, output and tool_params beside it.", i+1).
 				Next(`Give a list such as [{"tool_name": "track_order", "status": "ok", "output": "shipped"}].`)
 		}
 		results = append(results, result)

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pipelain/pipelain-mcp/internal/yamlfile"
+	"github.com/pipelain/pipelain-mcp/internal/kind"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
 
@@ -104,31 +104,24 @@ func types() []spec.Type {
 	}
 }
 
-func spanOf(node *yamlfile.Node) spec.Span {
-	if node == nil {
-		return spec.Span{}
-	}
-	return spec.Span{File: node.File, Line: node.Line, Column: node.Column, EndLine: node.EndLine}
-}
-
 // describe draws the steps in their order. One that does not simply run on into the next is a choice of where to go.
 func (p *pipeline) describe() *spec.Description {
 	summary := cmp.Or(p.description, p.skills["."].description)
 	whole := spec.Pipe{
 		Ref: p.entry(), Type: "Folder pipeline", Description: summary, Inputs: inputSlots(), Output: spec.Slot{TypeRef: resultRef, Multiplicity: spec.Single},
-		Arrangement: spec.InSequence, Texts: p.textsAt("."), Span: spanOf(p.source),
+		Arrangement: spec.InSequence, Texts: p.textsAt("."), Span: kind.Span(p.source),
 	}
 	var steps []spec.Pipe
 	for _, s := range p.steps {
 		apart := s.index > 0 && !slices.Contains(p.after(p.steps[s.index-1]), s.id)
-		whole.Children = append(whole.Children, spec.Child{Segment: s.segment(), PipeRef: refOf(s.id), Apart: apart, Span: spanOf(s.source)})
+		whole.Children = append(whole.Children, spec.Child{Segment: s.segment(), PipeRef: refOf(s.id), Apart: apart, Span: kind.Span(s.source)})
 		steps = append(steps, p.describeStep(s))
 	}
 	return &spec.Description{Name: cmp.Or(p.name, "pipeline"), Summary: summary, Entry: p.entry(), Types: types(), Pipes: append([]spec.Pipe{whole}, steps...)}
 }
 
 func (p *pipeline) describeStep(s *step) spec.Pipe {
-	pipe := spec.Pipe{Ref: refOf(s.id), Type: "Step", Description: cmp.Or(s.description, p.skills[s.id].description), Span: spanOf(s.source)}
+	pipe := spec.Pipe{Ref: refOf(s.id), Type: "Step", Description: cmp.Or(s.description, p.skills[s.id].description), Span: kind.Span(s.source)}
 	if s.model != nil {
 		pipe.Model = s.model.provider.Text() + "/" + s.model.name.Text()
 	}

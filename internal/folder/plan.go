@@ -144,14 +144,14 @@ func (p *program) readInputs(ctx context.Context, host kind.FolderHost, inputs j
 		case "files":
 			t.Files, err = fileInputs(ctx, host, value)
 		default:
-			err = inputProblem(spec.InputUnexpected, name.Str, "A folder pipeline has no input %q.", name.Str).Next("Its inputs are text, files and from.")
+			err = spec.InputProblem(spec.InputUnexpected, name.Str, "A folder pipeline has no input %q.", name.Str).Next("Its inputs are text, files and from.")
 		}
 		if err != nil {
 			return err
 		}
 	}
 	if t.From != "" && p.step(t.From) == nil {
-		problem := inputProblem(spec.InputInvalid, "from", "There is no step %q to begin at.", t.From).Next("The steps are %s.", strings.Join(p.stepIDs(), ", "))
+		problem := spec.InputProblem(spec.InputInvalid, "from", "There is no step %q to begin at.", t.From).Next("The steps are %s.", strings.Join(p.stepIDs(), ", "))
 		starting := slices.DeleteFunc(p.stepIDs(), func(id string) bool { return !strings.HasPrefix(id, t.From+"-") })
 		if len(starting) != 1 {
 			return problem.With("suggestions", append([]string{}, nearest.Names(t.From, p.stepIDs())...))
@@ -161,16 +161,12 @@ func (p *program) readInputs(ctx context.Context, host kind.FolderHost, inputs j
 	return nil
 }
 
-func inputProblem(code spec.Code, input, format string, args ...any) *spec.Problem {
-	return spec.Problemf(code, format, args...).At(spec.Location{Input: input}).With("input", input)
-}
-
 func textInput(name string, value gjson.Result) (string, error) {
 	if value.IsObject() && value.Get("text").Exists() {
 		value = value.Get("text")
 	}
 	if value.Type != gjson.String && value.Type != gjson.Null {
-		return "", inputProblem(spec.InputInvalid, name, "The input %q must be text.", name).Next("Give it as a string.")
+		return "", spec.InputProblem(spec.InputInvalid, name, "The input %q must be text.", name).Next("Give it as a string.")
 	}
 	return value.Str, nil
 }
@@ -194,7 +190,7 @@ func fileInputs(ctx context.Context, host kind.Host, value gjson.Result) (files 
 		}
 		file.Name = path.Clean(cmp.Or(file.Name, fmt.Sprintf("file-%d", i+1)))
 		if !fs.ValidPath(file.Name) || file.Name == "." || strings.Contains(file.Name, `\`) || taken[file.Name] {
-			return nil, inputProblem(spec.InputInvalid, "files", "The name %q is given to two files, or does not stay inside input/.", file.Name).
+			return nil, spec.InputProblem(spec.InputInvalid, "files", "The name %q is given to two files, or does not stay inside input/.", file.Name).
 				Next(`Name each file, as in {"url": "a/notes.txt", "filename": "a-notes.txt"}.`)
 		}
 		files, taken[file.Name] = append(files, file), true

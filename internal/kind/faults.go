@@ -20,6 +20,14 @@ func Location(place yamlfile.Place) *spec.Location {
 	return &spec.Location{File: place.File, Line: place.Line, Column: place.Column}
 }
 
+// Span returns the lines of a node of a YAML file, which may be missing.
+func Span(node *yamlfile.Node) spec.Span {
+	if node == nil {
+		return spec.Span{}
+	}
+	return spec.Span{File: node.File, Line: node.Line, Column: node.Column, EndLine: node.EndLine}
+}
+
 // Invalid is the error of [Kind.Load] for a method that has mistakes, each with its location.
 func Invalid(mistakes []spec.Item) *spec.Problem {
 	first := mistakes[0]

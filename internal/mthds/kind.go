@@ -74,10 +74,7 @@ func (k Kind) Load(_ context.Context, method spec.Method) (kind.Program, error) 
 	}
 	result := check.Load(method, options)
 	if len(result.Errors) > 0 {
-		first := result.Errors[0]
-		problem := spec.Problemf(spec.MethodInvalid, "The method is invalid: %s:%d: %s", first.Location.File, first.Location.Line, first.Detail)
-		problem.Errors = check.Items(result.Errors)
-		return nil, problem
+		return nil, kind.Invalid(check.Items(result.Errors))
 	}
 	return program{run.New(result.Library), result}, nil
 }

@@ -76,7 +76,7 @@ const maxNesting = 100
 // It leaves malformed JSON to the parser.
 func checkLimits(name, input string) error {
 	refuse := func(format string, args ...any) *spec.Problem {
-		return spec.Problemf(spec.InputInvalid, "The input %s %s.", Excerpt(name), fmt.Sprintf(format, args...)).With("input", name).At(spec.Location{Input: name})
+		return spec.InputProblem(spec.InputInvalid, name, "The input %s %s.", Excerpt(name), fmt.Sprintf(format, args...))
 	}
 	tokens := json.NewDecoder(strings.NewReader(input))
 	tokens.UseNumber()
@@ -107,8 +107,7 @@ func isExact(number json.Number) bool {
 }
 
 func unexpectedInput(pipe *ir.Pipe, name string) error {
-	problem := spec.Problemf(spec.InputUnexpected, "The pipe %s has no input %s.", pipe.Code, Excerpt(name)).
-		With("input", name).At(spec.Location{Input: name})
+	problem := spec.InputProblem(spec.InputUnexpected, name, "The pipe %s has no input %s.", pipe.Code, Excerpt(name))
 	names := pipe.InputNames()
 	switch near := nearest.Name(name, names); {
 	case near != "":
@@ -245,7 +244,7 @@ func (r *inputReader) form() string {
 }
 
 func (r *inputReader) problem(code spec.Code, format string, args ...any) *spec.Problem {
-	return spec.Problemf(code, format, args...).With("input", r.input.Name).At(spec.Location{Input: r.input.Name})
+	return spec.InputProblem(code, r.input.Name, format, args...)
 }
 
 func (r *inputReader) wrongConcept(provided string) error {
