@@ -8,6 +8,7 @@ import (
 	"github.com/pipelain/pipelain-mcp/internal/runner/each"
 	"github.com/pipelain/pipelain-mcp/internal/runner/meter"
 	"github.com/pipelain/pipelain-mcp/internal/runner/review"
+	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/internal/score"
 	"github.com/pipelain/pipelain-mcp/pipeline/flow"
 	"github.com/pipelain/pipelain-mcp/spec"
@@ -113,7 +114,7 @@ func (r *Runner) describeItems(ctx context.Context, o *order) (none spec.IOMaps,
 	if o.Each.OnServer != nil {
 		return o.Each.OnServer.IO, nil
 	}
-	method, err := read(ctx, r, o.method)
+	method, err := store.Within(ctx, r.store.Read, o.method)
 	if err != nil {
 		return none, err
 	}

@@ -38,7 +38,7 @@ func (r *Runner) Upload(ctx context.Context, upload spec.Upload) (*spec.StoredFi
 
 // ListFiles returns a page of the uploaded files and of those in runs' main outputs, newest first.
 func (r *Runner) ListFiles(ctx context.Context, query spec.FileQuery) (*spec.Page[spec.FileRow], error) {
-	records, err := read(ctx, r, func(tx store.Tx) (*spec.Page[store.FileRecord], error) {
+	records, err := store.Within(ctx, r.store.Read, func(tx store.Tx) (*spec.Page[store.FileRecord], error) {
 		return tx.ListFiles(store.FileQuery{FileQuery: query})
 	})
 	if err != nil {
@@ -53,7 +53,7 @@ func (r *Runner) ListFiles(ctx context.Context, query spec.FileQuery) (*spec.Pag
 
 // Resolve looks up stored files.
 func (r *Runner) Resolve(ctx context.Context, uris []string) ([]spec.ResolvedFile, error) {
-	return read(ctx, r, func(tx store.Tx) ([]spec.ResolvedFile, error) {
+	return store.Within(ctx, r.store.Read, func(tx store.Tx) ([]spec.ResolvedFile, error) {
 		files := make([]spec.ResolvedFile, len(uris))
 		for i, uri := range uris {
 			row, err := tx.File(uri)
@@ -78,7 +78,7 @@ func (r *Runner) Open(ctx context.Context, file spec.ResolvedFile) (io.ReadClose
 }
 
 func (r *Runner) readStored(ctx context.Context, uri string) (*kind.File, error) {
-	return read(ctx, r, func(tx store.Tx) (*kind.File, error) {
+	return store.Within(ctx, r.store.Read, func(tx store.Tx) (*kind.File, error) {
 		row, err := tx.File(uri)
 		if err != nil {
 			return nil, orFileNotFound(uri, err)

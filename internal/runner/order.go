@@ -99,7 +99,7 @@ func (r *Runner) Source(ctx context.Context, runID string) (spec.Method, error) 
 	if err != nil {
 		return spec.Method{}, err
 	}
-	return read(ctx, r, o.method)
+	return store.Within(ctx, r.store.Read, o.method)
 }
 
 // savedKeys checks that today's settings hold a key for each of the order's

@@ -29,7 +29,7 @@ const (
 // late to resume it. A run that is under way keeps those whose replies it reuses.
 func (r *Runner) Prune(ctx context.Context, olderThan time.Duration) (*spec.Pruned, error) {
 	cutoff := time.Now().Add(-max(0, olderThan))
-	endings, err := read(ctx, r, store.Tx.Endings)
+	endings, err := store.Within(ctx, r.store.Read, store.Tx.Endings)
 	if err != nil {
 		return nil, err
 	}

@@ -97,25 +97,16 @@ func IsRelayed(id string) bool { return strings.HasPrefix(id, relayedPrefix) }
 // dir is the folder of a run whose id is new or was found in the store.
 func (r *Runner) dir(runID string) rundir.Dir { return rundir.In(r.store.Home(), runID) }
 
-// read returns what one query of the store gives.
-func read[T any](ctx context.Context, r *Runner, query func(store.Tx) (T, error)) (result T, err error) {
-	err = r.store.Read(ctx, func(tx store.Tx) error {
-		result, err = query(tx)
-		return err
-	})
-	return result, err
-}
-
 // run returns a run as the store has it.
 func (r *Runner) run(ctx context.Context, runID string) (*spec.Run, error) {
-	return read(ctx, r, func(tx store.Tx) (*spec.Run, error) {
+	return store.Within(ctx, r.store.Read, func(tx store.Tx) (*spec.Run, error) {
 		run, err := tx.Run(runID)
 		return run, orRunNotFound(tx, runID, err)
 	})
 }
 
 func (r *Runner) order(ctx context.Context, runID string) (*order, error) {
-	return read(ctx, r, func(tx store.Tx) (*order, error) { return readOrder(tx, runID) })
+	return store.Within(ctx, r.store.Read, func(tx store.Tx) (*order, error) { return readOrder(tx, runID) })
 }
 
 func readOrder(tx store.Tx, runID string) (*order, error) {
@@ -131,12 +122,8 @@ func readOrder(tx store.Tx, runID string) (*order, error) {
 }
 
 // end gives a run its last status, unless it has one, and returns it.
-func (r *Runner) end(ctx context.Context, runID string, status spec.RunStatus, cause *spec.Problem) (run *spec.Run, err error) {
-	err = r.store.Write(ctx, func(tx store.Tx) error {
-		run, err = endRun(tx, runID, status, cause)
-		return err
-	})
-	return run, err
+func (r *Runner) end(ctx context.Context, runID string, status spec.RunStatus, cause *spec.Problem) (*spec.Run, error) {
+	return store.Within(ctx, r.store.Write, func(tx store.Tx) (*spec.Run, error) { return endRun(tx, runID, status, cause) })
 }
 
 func endRun(tx store.Tx, runID string, status spec.RunStatus, cause *spec.Problem) (*spec.Run, error) {

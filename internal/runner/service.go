@@ -169,12 +169,7 @@ func (s *Service) announceEnd(runID string) {
 }
 
 // Cancel ends a run. Its workers stop its calls as soon as they notice. A run that has ended stays as it is.
-func (s *Service) Cancel(ctx context.Context, runID string) (run *spec.Run, err error) {
-	cause := continuable(runID, spec.RunCancelled, "The run was cancelled.")
+func (s *Service) Cancel(ctx context.Context, runID string) (*spec.Run, error) {
 	defer s.announceEnd(runID)
-	err = s.store.Write(ctx, func(tx store.Tx) error {
-		run, err = endRun(tx, runID, spec.Cancelled, cause)
-		return err
-	})
-	return run, err
+	return s.end(ctx, runID, spec.Cancelled, continuable(runID, spec.RunCancelled, "The run was cancelled."))
 }

@@ -41,7 +41,7 @@ func (s *Service) FindRuns(ctx context.Context, query spec.RunQuery, creation st
 	if slices.Contains(wanted, spec.Pending) {
 		query.Statuses = append(slices.Clip(wanted), spec.Running)
 	}
-	page, err := read(ctx, s.Runner, func(tx store.Tx) (*spec.Page[spec.Run], error) { return tx.ListRunsOf(query, creation) })
+	page, err := store.Within(ctx, s.store.Read, func(tx store.Tx) (*spec.Page[spec.Run], error) { return tx.ListRunsOf(query, creation) })
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ type RunRecord struct {
 
 // Record returns what a run was given.
 func (s *Service) Record(ctx context.Context, run *spec.Run) (RunRecord, error) {
-	return read(ctx, s.Runner, func(tx store.Tx) (record RunRecord, err error) {
+	return store.Within(ctx, s.store.Read, func(tx store.Tx) (record RunRecord, err error) {
 		if record.Inputs, err = tx.OrderInputs(run.ID); err != nil {
 			return record, orRunNotFound(tx, run.ID, err)
 		}

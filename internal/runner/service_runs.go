@@ -21,7 +21,7 @@ type queuedRuns struct{ *Service }
 func (s queuedRuns) Open(ctx context.Context, runID string) (*queue.Job, error) {
 	w, o := &worker{Runner: s.Runner, journal: journal.New(s.db, runID)}, &order{}
 	over := false
-	method, err := read(ctx, s.Runner, func(tx store.Tx) (method spec.Method, err error) {
+	method, err := store.Within(ctx, s.store.Read, func(tx store.Tx) (method spec.Method, err error) {
 		w.run, err = tx.Run(runID)
 		if over = errors.Is(err, store.ErrNotFound) || err == nil && w.run.Status.IsTerminal(); over || err != nil {
 			return method, err
@@ -89,7 +89,7 @@ func (s queuedRuns) among(ctx context.Context, runIDs []string, condition string
 	if err != nil {
 		return nil, err
 	}
-	return read(ctx, s.Runner, func(tx store.Tx) ([]string, error) {
+	return store.Within(ctx, s.store.Read, func(tx store.Tx) ([]string, error) {
 		return store.Collect(tx, store.Column[string], `SELECT id FROM runs WHERE `+condition+` AND id `+fmt.Sprintf(s.store.Dialect().Among, "$1"), string(list))
 	})
 }

@@ -30,7 +30,7 @@ func (s *Service) checkTrust(method spec.Method) error {
 
 // Trusted lists the digests of the trees whose code may run.
 func (s *Service) Trusted(ctx context.Context) ([]string, error) {
-	return read(ctx, s.Runner, func(tx store.Tx) ([]string, error) {
+	return store.Within(ctx, s.store.Read, func(tx store.Tx) ([]string, error) {
 		return store.Collect(tx, store.Column[string], `SELECT digest FROM trusted_trees ORDER BY digest`)
 	})
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func (h *host) Session(ctx context.Context, key string) (json.RawMessage, error) {
-	return read(ctx, h.runner, func(tx store.Tx) (json.RawMessage, error) { return tx.Session(fingerprint(key), time.Now()) })
+	return store.Within(ctx, h.runner.store.Read, func(tx store.Tx) (json.RawMessage, error) { return tx.Session(fingerprint(key), time.Now()) })
 }
 
 func (h *host) UpdateSession(ctx context.Context, key string, expiry time.Duration, change func(json.RawMessage) (json.RawMessage, error)) error {

@@ -54,7 +54,7 @@ func (r *Runner) start(ctx context.Context, req spec.StartRequest, plan func(con
 		return nil, err
 	}
 	if req.IdempotencyKey != "" {
-		if first, err := read(ctx, r, func(tx store.Tx) (*spec.Run, error) { return firstStart(tx, req) }); first != nil || err != nil {
+		if first, err := store.Within(ctx, r.store.Read, func(tx store.Tx) (*spec.Run, error) { return firstStart(tx, req) }); first != nil || err != nil {
 			return first, err
 		}
 	}

@@ -165,7 +165,7 @@ func (r *Runner) observe(ctx context.Context, run *spec.Run) (*spec.Run, error) 
 
 // ListRuns returns a page of runs, newest first. It resumes none.
 func (r *Runner) ListRuns(ctx context.Context, query spec.RunQuery) (*spec.Page[spec.Run], error) {
-	page, err := read(ctx, r, func(tx store.Tx) (*spec.Page[spec.Run], error) { return tx.ListRuns(query) })
+	page, err := store.Within(ctx, r.store.Read, func(tx store.Tx) (*spec.Page[spec.Run], error) { return tx.ListRuns(query) })
 	if err != nil {
 		return nil, err
 	}

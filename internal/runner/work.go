@@ -132,7 +132,7 @@ func (w *worker) carryOut(ctx context.Context) (*spec.Results, error) {
 	if err != nil {
 		return nil, err
 	}
-	method, err := read(ctx, w.Runner, o.method)
+	method, err := store.Within(ctx, w.store.Read, o.method)
 	if err != nil {
 		return nil, err
 	}
