@@ -88,38 +88,47 @@ func (m *model) thinking(settings llm.Settings) *genai.ThinkingConfig {
 func (m *model) contents(messages []llm.Message) ([]*genai.Content, error) {
 	contents := make([]*genai.Content, 0, len(messages))
 	for _, message := range messages {
-		content := &genai.Content{Role: genai.RoleUser}
+		parts, err := m.signedParts(message)
+		if err != nil {
+			return nil, err
+		}
+		content := &genai.Content{Role: genai.RoleUser, Parts: parts}
 		if message.Role == llm.RoleAssistant {
 			content.Role = genai.RoleModel
 		}
-		var signature []byte
-		called := false
-		for _, part := range message.Parts {
-			if r := part.Reasoning; r != nil {
-				if r.Provider != m.server.Name || json.Unmarshal(r.State, &signature) != nil {
-					signature = nil
-				}
-				continue
-			}
-			converted, err := convert(part)
-			if err != nil {
-				return nil, err
-			}
-			if converted == nil {
-				continue
-			}
-			// A turn's first call must be signed.
-			if part.ToolCall != nil && !called && signature == nil {
-				signature = []byte(foreignSignature)
-			}
-			converted.ThoughtSignature, signature, called = signature, nil, called || part.ToolCall != nil
-			content.Parts = append(content.Parts, converted)
-		}
-		if len(content.Parts) > 0 {
+		if len(parts) > 0 {
 			contents = append(contents, content)
 		}
 	}
 	return contents, nil
+}
+
+// signedParts converts a message's parts. Reasoning is not one of them, but the signature of the next.
+func (m *model) signedParts(message llm.Message) (parts []*genai.Part, err error) {
+	var signature []byte
+	called := false
+	for _, part := range message.Parts {
+		if r := part.Reasoning; r != nil {
+			if r.Provider != m.server.Name || json.Unmarshal(r.State, &signature) != nil {
+				signature = nil
+			}
+			continue
+		}
+		converted, err := convert(part)
+		if err != nil {
+			return nil, err
+		}
+		if converted == nil {
+			continue
+		}
+		// A turn's first call must be signed.
+		if part.ToolCall != nil && !called && signature == nil {
+			signature = []byte(foreignSignature)
+		}
+		converted.ThoughtSignature, signature, called = signature, nil, called || part.ToolCall != nil
+		parts = append(parts, converted)
+	}
+	return parts, nil
 }
 
 // convert returns nil for a part that is empty.
