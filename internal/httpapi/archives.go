@@ -77,7 +77,7 @@ func (c *call) createArchive() (any, error) {
 		}
 		blank.Source = "run"
 	}
-	made, err := within(c, c.store.Read, func(tx store.Tx) (storedArchive, error) { return body.fill(tx, blank) })
+	made, err := store.Within(c.ctx, c.store.Read, func(tx store.Tx) (storedArchive, error) { return body.fill(tx, blank) })
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +136,7 @@ func (a storedArchive) files(tx store.Tx) (files []store.FileRecord, err error) 
 
 // readArchive returns an archive with its files or, if one of them has been removed since, as failed.
 func (c *call) readArchive(id string) (found storedArchive, files []store.FileRecord, err error) {
-	files, err = within(c, c.store.Read, func(tx store.Tx) ([]store.FileRecord, error) {
+	files, err = store.Within(c.ctx, c.store.Read, func(tx store.Tx) ([]store.FileRecord, error) {
 		if err := tx.Archive(id, &found); errors.Is(err, store.ErrNotFound) {
 			return nil, spec.Problemf(spec.StorageNotFound, "The server has no archive %.80q. Each is kept for a day.", id).Next("Ask for a new one.")
 		} else if err != nil {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,6 +16,7 @@ import (
 	"time"
 
 	"github.com/pipelain/pipelain-mcp/internal/httpapi/keys"
+	"github.com/pipelain/pipelain-mcp/internal/plainjson"
 	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/spec"
 )
@@ -108,9 +108,7 @@ func (c *call) authenticate(needed access) error {
 
 func (c *call) send(status int, contentType string, body any) {
 	var document bytes.Buffer
-	encoder := json.NewEncoder(&document)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(body); err != nil {
+	if err := plainjson.NewEncoder(&document).Encode(body); err != nil {
 		c.Logger.Error("cannot encode an answer", "request_id", c.id, "error", err)
 		status = http.StatusInternalServerError
 	}

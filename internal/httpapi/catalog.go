@@ -136,7 +136,7 @@ func (c *call) addToDraft() (any, error) {
 	if err := c.decode(&body); err != nil {
 		return nil, err
 	}
-	file, err := within(c, c.store.Read, func(tx store.Tx) (spec.File, error) {
+	file, err := store.Within(c.ctx, c.store.Read, func(tx store.Tx) (spec.File, error) {
 		record, err := fileByID(tx, body.FileID)
 		if limit := c.Backend.Limits(c.ctx).MaxFileBytes; err != nil {
 			return spec.File{}, err

@@ -34,9 +34,6 @@ const (
 	stopTimeout = 30 * time.Second
 )
 
-// A transactor is the store's Read or its Write.
-type transactor func(context.Context, func(store.Tx) error) error
-
 // Config sets up a [Server].
 type Config struct {
 	Backend *runner.Service

@@ -18,15 +18,6 @@ import (
 // maxNewName bounds, in code points, a name that is given to a file or an archive.
 const maxNewName = 512
 
-// within returns what do makes inside a transaction of begin.
-func within[T any](c *call, begin transactor, do func(store.Tx) (T, error)) (value T, err error) {
-	err = begin(c.ctx, func(tx store.Tx) error {
-		value, err = do(tx)
-		return err
-	})
-	return value, err
-}
-
 func fileByID(tx store.Tx, id string) (store.FileRecord, error) {
 	file, err := tx.FileByID(id)
 	if errors.Is(err, store.ErrNotFound) {
@@ -51,7 +42,7 @@ func (c *call) listFiles() (any, error) {
 	if err := cmp.Or(pagingErr, creationErr, c.checkRun(query.RunID)); err != nil {
 		return nil, err
 	}
-	return within(c, c.store.Read, func(tx store.Tx) (*spec.Page[store.FileRecord], error) { return tx.ListFiles(query) })
+	return store.Within(c.ctx, c.store.Read, func(tx store.Tx) (*spec.Page[store.FileRecord], error) { return tx.ListFiles(query) })
 }
 
 // checkRun fails if there is an id, and no such run.
@@ -72,7 +63,7 @@ func (c *call) getFile() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return within(c, c.store.Read, func(tx store.Tx) (file detail, err error) {
+	return store.Within(c.ctx, c.store.Read, func(tx store.Tx) (file detail, err error) {
 		if file.FileRecord, err = fileByID(tx, c.pathID()); err != nil {
 			return file, err
 		} else if file.Methods, err = tx.FileMethods(file.FileID); err != nil {
@@ -90,7 +81,7 @@ func (c *call) filesAt() (any, error) {
 	} else if err := c.checkRun(c.query("run_id")); err != nil {
 		return nil, err
 	}
-	return within(c, c.store.Read, func(tx store.Tx) (spec.Page[store.FileRecord], error) {
+	return store.Within(c.ctx, c.store.Read, func(tx store.Tx) (spec.Page[store.FileRecord], error) {
 		file, err := tx.File(c.query("uri"))
 		if errors.Is(err, store.ErrNotFound) {
 			return spec.Page[store.FileRecord]{Items: []store.FileRecord{}}, nil
@@ -125,7 +116,7 @@ func (c *call) renameFile() (any, error) {
 	} else if showable(body.Name) == "" || utf8.RuneCountInString(body.Name) > maxNewName {
 		return nil, invalid("name", "A file's name is 1 to %d characters that can be shown.", maxNewName)
 	}
-	return within(c, c.store.Write, func(tx store.Tx) (store.FileRecord, error) {
+	return store.Within(c.ctx, c.store.Write, func(tx store.Tx) (store.FileRecord, error) {
 		file, err := fileByID(tx, c.pathID())
 		if err == nil {
 			err = tx.RenameFile(&file, withExtension(showable(body.Name), showable(path.Ext(file.OriginalName))))
@@ -157,7 +148,7 @@ func (c *call) linkFiles() (any, error) {
 	} else if len(body.Files) > maxURIs {
 		return nil, invalid("files", "At most %d files can be linked at a time.", maxURIs)
 	}
-	return within(c, c.store.Read, func(tx store.Tx) (spec.Page[fileLink], error) {
+	return store.Within(c.ctx, c.store.Read, func(tx store.Tx) (spec.Page[fileLink], error) {
 		links := spec.Page[fileLink]{Items: make([]fileLink, len(body.Files))}
 		for i, target := range body.Files {
 			find, name := tx.FileByID, target.FileID

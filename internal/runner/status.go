@@ -113,11 +113,8 @@ func (r *Runner) resume(ctx context.Context, runID string) (*spec.Run, error) {
 
 func (r *Runner) relaunch(ctx context.Context, run *spec.Run, lastStep time.Time, keys map[string]string) (*spec.Run, error) {
 	dir := r.dir(run.ID)
-	var stalls int
-	if err := r.store.Write(ctx, func(tx store.Tx) (err error) {
-		stalls, err = tx.CountStall(run.ID, lastStep)
-		return err
-	}); err != nil {
+	stalls, err := store.Within(ctx, r.store.Write, func(tx store.Tx) (int, error) { return tx.CountStall(run.ID, lastStep) })
+	if err != nil {
 		return nil, err
 	}
 	if stalls > mostStalls {

@@ -46,22 +46,9 @@ func New(s *store.Store, validate func(context.Context, spec.Method) (*spec.Verd
 	return &Catalog{store: s, validate: validate}
 }
 
-// within returns what do makes inside a transaction of begin.
-func within[T any](ctx context.Context, begin func(context.Context, func(store.Tx) error) error, do func(store.Tx) (T, error)) (T, error) {
-	var value, none T
-	err := begin(ctx, func(tx store.Tx) (err error) {
-		value, err = do(tx)
-		return err
-	})
-	if err != nil {
-		return none, err
-	}
-	return value, nil
-}
-
 // about returns what do reads of a method, which must exist.
 func about[T any](ctx context.Context, c *Catalog, methodID string, do func(store.Tx, *spec.SavedMethod) (T, error)) (T, error) {
-	return within(ctx, c.store.Read, func(tx store.Tx) (none T, err error) {
+	return store.Within(ctx, c.store.Read, func(tx store.Tx) (none T, err error) {
 		method, err := readMethod(tx, methodID)
 		if err != nil {
 			return none, err
@@ -103,7 +90,7 @@ func (c *Catalog) GetVersion(ctx context.Context, methodID string, version int) 
 
 // ReadMethodFile returns the bytes of a file that GetMethod or GetVersion listed.
 func (c *Catalog) ReadMethodFile(ctx context.Context, file spec.MethodFile) ([]byte, error) {
-	return within(ctx, c.store.Read, func(tx store.Tx) ([]byte, error) {
+	return store.Within(ctx, c.store.Read, func(tx store.Tx) ([]byte, error) {
 		data, err := tx.Blob(file.SHA256)
 		if errors.Is(err, store.ErrNotFound) || err == nil && int64(len(data)) != file.Size {
 			return nil, spec.Problemf(spec.CatalogNotFound, "The catalog no longer has %q as it was listed.", file.Path).

@@ -41,7 +41,7 @@ func (c *Catalog) CopyMethod(ctx context.Context, methodID string, req CopyReque
 			return nil, 0, err
 		}
 	}
-	method, err = within(ctx, c.store.Write, func(tx store.Tx) (*spec.SavedMethod, error) {
+	method, err = store.Within(ctx, c.store.Write, func(tx store.Tx) (*spec.SavedMethod, error) {
 		original, err := lockMethod(tx, methodID)
 		if err != nil {
 			return nil, err

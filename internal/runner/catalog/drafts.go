@@ -45,7 +45,7 @@ func (c *Catalog) CreateWithForm(ctx context.Context, name string, tree *spec.Tr
 	if err != nil {
 		return nil, err
 	}
-	return within(ctx, c.store.Write, func(tx store.Tx) (*spec.SavedMethod, error) {
+	return store.Within(ctx, c.store.Write, func(tx store.Tx) (*spec.SavedMethod, error) {
 		return c.create(tx, name, draft, store.CallerOf(ctx).Name)
 	})
 }
@@ -92,7 +92,7 @@ func (c *Catalog) AddToDraft(ctx context.Context, methodID string, file spec.Fil
 }
 
 func (c *Catalog) changeDraft(ctx context.Context, methodID, token string, next func(store.Tx, *spec.SavedMethod) (draft, error)) (*spec.SavedMethod, error) {
-	return within(ctx, c.store.Write, func(tx store.Tx) (*spec.SavedMethod, error) {
+	return store.Within(ctx, c.store.Write, func(tx store.Tx) (*spec.SavedMethod, error) {
 		method, err := lockMethod(tx, methodID)
 		if err != nil {
 			return nil, err
@@ -113,7 +113,7 @@ func (c *Catalog) RenameMethod(ctx context.Context, methodID, name string) (*spe
 	if err := checkName(name); err != nil {
 		return nil, err
 	}
-	return within(ctx, c.store.Write, func(tx store.Tx) (*spec.SavedMethod, error) {
+	return store.Within(ctx, c.store.Write, func(tx store.Tx) (*spec.SavedMethod, error) {
 		method, err := lockMethod(tx, methodID)
 		if err != nil {
 			return nil, err

@@ -194,7 +194,7 @@ func changeExamples[T any](ctx context.Context, c *Catalog, methodID string, fau
 	if fault != nil {
 		return none, fault
 	}
-	return within(ctx, c.store.Write, func(tx store.Tx) (T, error) {
+	return store.Within(ctx, c.store.Write, func(tx store.Tx) (T, error) {
 		if _, err := lockMethod(tx, methodID); err != nil {
 			return none, err
 		}

@@ -17,7 +17,7 @@ func (c *Catalog) ListMethods(ctx context.Context, query spec.MethodQuery) (*spe
 	if query.Text != "" {
 		filter.Add("replace(m.search, ?, '') <> m.search", fold(query.Text))
 	}
-	return within(ctx, c.store.Read, func(tx store.Tx) (*spec.Page[spec.MethodRow], error) {
+	return store.Within(ctx, c.store.Read, func(tx store.Tx) (*spec.Page[spec.MethodRow], error) {
 		return store.ListPage(tx, `SELECT `+methodColumns+methodTables, filter, query.Paging, func(row store.Row, at *store.Position) (spec.MethodRow, error) {
 			method, err := scanMethod(row, at)
 			return method.MethodRow, err

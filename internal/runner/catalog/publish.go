@@ -15,7 +15,7 @@ import (
 func (c *Catalog) Publish(ctx context.Context, methodID, expectedUpdatedAt string) (*spec.Publication, error) {
 	var method *spec.SavedMethod
 	var tree *spec.Tree
-	publication, err := within(ctx, c.store.Read, func(tx store.Tx) (publication *spec.Publication, err error) {
+	publication, err := store.Within(ctx, c.store.Read, func(tx store.Tx) (publication *spec.Publication, err error) {
 		if method, err = readMethod(tx, methodID); err != nil {
 			return nil, err
 		}
@@ -36,7 +36,7 @@ func (c *Catalog) Publish(ctx context.Context, methodID, expectedUpdatedAt strin
 	if !verdict.IsValid || !verdict.IsRunnable {
 		return refusal(method, verdict), nil
 	}
-	return within(ctx, c.store.Write, func(tx store.Tx) (*spec.Publication, error) {
+	return store.Within(ctx, c.store.Write, func(tx store.Tx) (*spec.Publication, error) {
 		method, err := lockMethod(tx, methodID)
 		if err != nil {
 			return nil, err
