@@ -36,7 +36,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		{"./codegen ./internal/page", "./internal/mthds ./capabilities", "a description is all that they take"},
 		{"./internal/mthds/check", "./internal/mthds/run " + providers + " " + databases, "checking runs nothing and opens no store"},
 		{"./internal/runner/...", "./capabilities ./server ./internal/cli", "the runner is below the tools"},
-		{"./internal/confine ./internal/netguard", "./", "they are leaves"},
+		{"./internal/confine ./internal/netguard ./internal/clip ./internal/dataurl ./internal/pause", "./", "they are leaves"},
 		{"./cmd/pipelain-mcp", "./internal/testkit github.com/stretchr/", "start-up is paid on every edit"},
 	} {
 		for pattern := range strings.FieldsSeq(rule.packages) {
