@@ -43,27 +43,42 @@ func (known sizes) only(pipe *ir.Pipe) sizes {
 // unsure is the size of a value that may be absent.
 const unsure = -1
 
-// An estimator finds the least number of model calls that a pipe makes if it completes.
+// An estimator finds the least number of calls, to models or to operators, that a pipe makes if it completes.
 // Where it cannot tell, it counts none, since too high a figure would refuse a run that fits its cap.
-type estimator struct{ visits int }
+type estimator struct {
+	// callsOf counts those of one operator.
+	callsOf func(operator *ir.Pipe, output ir.Spec) int
+	// visitsLeft bounds the work on a method whose pipes call each other very many times.
+	visitsLeft int64
+}
 
-// maxVisits bounds the work on a method whose pipes call each other very many times.
-const maxVisits = 100_000
+func modelCalls() *estimator {
+	return &estimator{visitsLeft: 100_000, callsOf: func(pipe *ir.Pipe, output ir.Spec) int { return operatorOf(pipe).leastCalls(output) }}
+}
 
 func leastCalls(pipe *ir.Pipe, n count, m *memory) int {
-	calls, _ := new(estimator).pipe(pipe, n, sizesOf(m), 0)
+	calls, _ := modelCalls().pipe(pipe, n, sizesOf(m), 0)
 	return calls
 }
 
 func leastBatchCalls(b batch, items int, shared *memory) int {
-	calls, _ := new(estimator).batch(b.branch, b.count, b.itemName, items, sizesOf(shared), 0)
+	calls, _ := modelCalls().batch(b.branch, b.count, b.itemName, items, sizesOf(shared), 0)
 	return calls
+}
+
+// expectSteps refuses a run that is sure to pass maxSteps, before it fills a disk with them.
+func expectSteps(pipe *ir.Pipe, n count, m *memory) error {
+	e := estimator{visitsLeft: 3 * maxSteps, callsOf: func(*ir.Pipe, ir.Spec) int { return 1 }}
+	if steps, _ := e.pipe(pipe, n, sizesOf(m), 0); int64(steps) > maxSteps {
+		return tooManySteps("would take more than")
+	}
+	return nil
 }
 
 // pipe also returns the size of the output, and brings known up to date.
 func (e *estimator) pipe(pipe *ir.Pipe, n count, known sizes, depth int) (calls, size int) {
-	e.visits++
-	sure := e.visits <= maxVisits && depth < maxDepth
+	e.visitsLeft--
+	sure := e.visitsLeft >= 0 && depth < maxDepth
 	for _, input := range pipe.Inputs {
 		if _, there := known[input.Name]; !there && input.Presence == spec.Plain {
 			sure = false
@@ -110,7 +125,7 @@ func (e *estimator) pipe(pipe *ir.Pipe, n count, known sizes, depth int) (calls,
 		return calls, size
 	}
 	output := n.apply(pipe.Output)
-	switch calls = operatorOf(pipe).leastCalls(output); {
+	switch calls = e.callsOf(pipe, output); {
 	case output.IsOptional():
 		return calls, unsure
 	case output.IsList():

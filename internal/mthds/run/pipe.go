@@ -20,6 +20,11 @@ const maxDepth = 20
 // maxSteps ends a run whose pipes multiply each other's work without calling a model, which no cap would.
 var maxSteps int64 = 1_000_000
 
+func tooManySteps(verb string) error {
+	return spec.Problemf(spec.InputTooLarge, "The run %s %d steps, which is as many as one may.", verb, maxSteps).With("limit", maxSteps).
+		Next("Split its inputs over several runs, or call nested pipes fewer times.")
+}
+
 // A strand runs pipes one after another, in one memory.
 type strand struct {
 	*Program
@@ -140,8 +145,7 @@ func (c *call) gather() (lacking string, err error) {
 			Next("Make sure that no pipe calls itself, and flatten deep sequences.")
 	}
 	if c.steps.Add(1) > maxSteps {
-		return "", spec.Problemf(spec.InputTooLarge, "The run has taken %d steps, which is as many as one may.", maxSteps).With("limit", maxSteps).
-			Next("Split its inputs over several runs, or call nested pipes fewer times.")
+		return "", tooManySteps("has taken")
 	}
 	c.vars = make(value.Vars, len(c.pipe.Inputs))
 	for _, input := range c.pipe.Inputs {

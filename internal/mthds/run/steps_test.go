@@ -18,5 +18,15 @@ func TestPipesThatMultiplyEachOtherAreStopped(t *testing.T) {
 		pipes = append(pipes, pipe(code, "PipeSequence", "", "Text", "steps = ["+strings.Repeat(fmt.Sprintf(`{ pipe = %q, result = "r" },`, callee), 9)+"]"))
 		callee = code
 	}
-	assert.Contains(t, new(host).fail(t, method(t, pipes...), `{}`, spec.InputTooLarge).Detail, "1000 steps")
+	assert.Contains(t, new(host).fail(t, method(t, pipes...), `{}`, spec.InputTooLarge).Detail, "would take more than 1000 steps")
+}
+
+func TestStepsThatCannotBeForeseenAreCounted(t *testing.T) {
+	run.LimitSteps(t, 10)
+	library := method(t,
+		pipe("main", "PipeSequence", "", "Text[]", `steps = [{ pipe = "list", result = "all" }, { pipe = "say", batch_over = "all", batch_as = "a", result = "r" }]`),
+		pipe("list", "PipeLLM", "", "Text[]", `prompt = "List"`),
+		pipe("say", "PipeCompose", `a = "Text"`, "Text", `template = "$a"`))
+	h := replying(`{"items":[` + strings.Repeat(`"a",`, 20) + `"b"]}`)
+	assert.Contains(t, h.fail(t, library, `{}`, spec.InputTooLarge).Detail, "has taken 10 steps")
 }
