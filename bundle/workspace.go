@@ -5,6 +5,7 @@ package bundle
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/pipelain/pipelain-mcp/internal/confine"
 	"github.com/pipelain/pipelain-mcp/internal/settings"
@@ -111,6 +112,10 @@ func (w *Workspace) Locate(argument, path string) (dir confine.Dir, rel string, 
 // relative to the root, unless it is in another of the allowed folders.
 func (w *Workspace) Destination(argument, path string) (dir confine.Dir, rel string, err error) {
 	dir, rel, err = w.Locate(argument, path)
+	if folder := settingsFolder(rel); folder != "" && !w.typed {
+		return confine.Dir{}, "", spec.InvalidArgument(argument, "excluded_name", "%s is in %s, whose files steer git or a coding agent, so no tool writes there.", path, folder).
+			Next("Choose another folder.")
+	}
 	if w.typed || !filepath.IsAbs(path) || err == nil && dir.Path() != w.Root() {
 		return dir, rel, err
 	}
@@ -119,6 +124,18 @@ func (w *Workspace) Destination(argument, path string) (dir confine.Dir, rel str
 		return confine.Dir{}, "", refusal.Next("Give a folder inside the workspace %s, relative to it.", w.Root())
 	}
 	return confine.Dir{}, "", refusal.Next("Give it relative to the workspace: %s", filepath.ToSlash(rel))
+}
+
+// settingsFolder returns the part of rel, if any, that hosts keep a model from writing in unasked.
+func settingsFolder(rel string) string {
+	parts := strings.Split(strings.ToLower(filepath.ToSlash(rel)), "/")
+	for i, part := range parts {
+		isCheckout := part == ".claude" && i+1 < len(parts) && parts[i+1] == "worktrees"
+		if slices.Contains([]string{".git", ".claude", ".codex", ".cursor", ".agents", ".vscode"}, part) && !isCheckout {
+			return part
+		}
+	}
+	return ""
 }
 
 // Folder returns the existing folder at path.

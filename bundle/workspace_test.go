@@ -94,6 +94,18 @@ func TestAYesOpensOnlyThatPath(t *testing.T) {
 	refused(t, err, "outside_workspace")
 }
 
+func TestNoToolWritesAmongTheSettingsOfGitOrAHost(t *testing.T) {
+	f := newFixture(t, map[string]string{".git/config": ""})
+	for _, path := range []string{".git/refs/x", "lib/.GIT", "a/../.claude/skills/x", ".claude/worktrees/w/.cursor", ".codex"} {
+		_, _, err := f.Destination("dir", path)
+		require.ErrorContains(t, err, "no tool writes there", path)
+	}
+	for _, path := range []string{"", ".mthds/methods/x", ".claude/worktrees/w/out", ".github"} {
+		_, _, err := f.Destination("dir", path)
+		require.NoError(t, err, path)
+	}
+}
+
 func TestInputs(t *testing.T) {
 	f := newFixture(t, map[string]string{
 		"m/doc.any": "text", ".env": "A=1", ".git/config": "x", "key.txt": newKey(), "big.txt": string(make([]byte, 101)), "../.aws/config": "x", "../.cache/scans/a.pdf": "x",

@@ -87,6 +87,9 @@ func (w *Workshop) SaveMethod(ctx context.Context, req SaveRequest, res *Save) e
 		return err
 	}
 	name, known := strings.TrimSpace(valueOf(req.Name)), valueOf(folder.Link)
+	if err := workspace.Scan("name", "the method's name", []byte(name)); err != nil {
+		return err
+	}
 	created, err := w.finishSave(ctx, folder)
 	if err != nil {
 		return err

@@ -144,7 +144,7 @@ func (o *options) equal(expected, got gjson.Result, of field) bool {
 		return true
 	case anyHolds(o.loose, of):
 		a, _ := loosen(expected.Str)
-		if b, _ := loosen(got.Str); a == b && strings.TrimSpace(a) != "" && minuses(expected.Str) == minuses(got.Str) {
+		if b, _ := loosen(got.Str); a == b && strings.TrimSpace(a) != "" && signs(expected.Str) == signs(got.Str) {
 			return true
 		}
 	}
@@ -153,14 +153,20 @@ func (o *options) equal(expected, got gjson.Result, of field) bool {
 	return errA == nil && errB == nil && a.Equal(b)
 }
 
-// minuses counts the hyphens that are the sign of a number, and so no mere punctuation.
-func minuses(text string) (count int) {
-	for word := range strings.FieldsSeq(text) {
-		if len(word) > 1 && word[0] == '-' && isDigit(word[1]) {
-			count++
+// signs returns the marks that are no mere punctuation, as in -5, <5, 5%, C++, C# and the grade A-.
+func signs(text string) string {
+	var found []rune
+	for word := range strings.FieldsSeq(strings.ReplaceAll(norm.NFKC.String(text), "−", "-")) {
+		word = strings.Trim(word, `.,;:()"'`)
+		for at, r := range word {
+			starts := r == '-' && at == 0 && len(word) > 1 && isDigit(word[1])
+			ends := (r == '-' || r == '#') && at > 0 && at == len(word)-1
+			if starts || ends || strings.ContainsRune("+<>≤≥≠±%", r) {
+				found = append(found, r)
+			}
 		}
 	}
-	return count
+	return string(found)
 }
 
 // toleranceOf is that of the nearest field that has one.
