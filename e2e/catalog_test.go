@@ -318,7 +318,6 @@ func TestTheCatalogInATerminal(t *testing.T) {
 }
 
 func TestAKeyIsNoNameForAMethod(t *testing.T) {
-	t.Parallel()
 	saved := newAuthor(t).Connect().Call("mthds_save_method", `{"method_dir":"greet","name":"ghp`+`_i0VpEBOWfbZAVaBSo63bbH6xnAbnBEoonCrb"}`)
 	requireProblem(t, saved, "client.argument_invalid/secret_suspected")
 }

@@ -28,6 +28,8 @@ type slot struct {
 	sometimes bool
 	// doubt is the error that makes Spec uncertain.
 	doubt *Diagnostic
+	// unnamed is set if the reference would not have written it.
+	unnamed *unnamedResult
 }
 
 // A memory follows working memory through a controller.
@@ -54,6 +56,7 @@ func (p *pass) newMemory(pipe *ir.Pipe) *memory {
 // fetch returns what a name holds. If it holds nothing, that is noted for settle, and the slot fits anything.
 func (m *memory) fetch(need use) slot {
 	held, found := m.slots[need.name]
+	m.warnOfUnnamed(held.unnamed)
 	mayBeThere := found || m.blind && (m.written[need.name] || m.resultsLost || m.root.incomplete)
 	if (!mayBeThere || held.input != nil || held.sometimes) && m.note(need.name) {
 		need.pos = need.node.Pos()

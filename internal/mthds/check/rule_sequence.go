@@ -31,6 +31,7 @@ func (p *pass) sequenceIsWired(pipe *ir.Pipe) {
 			last = m.bind(step, step.From, memberOr(step.Src, "from"))
 		} else {
 			last = m.runStep(step)
+			last.unnamed = unnamedOf(step)
 		}
 		if step.Result != "" {
 			m.write(step.Result, last)
