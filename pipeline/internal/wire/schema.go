@@ -12,6 +12,8 @@ import (
 type Dialect struct {
 	// Constraints are the keywords that it takes besides those of shape, and Formats the formats of strings.
 	Constraints, Formats []string
+	// Suggested are formats that it could enforce, but is to offer beside any other string.
+	Suggested []string
 	// Closed means that every value has a type and every object lists all its properties.
 	Closed bool
 	// AllRequired means that an optional property must be written as a required one that may be null.
@@ -107,6 +109,11 @@ func (f *fitter) schema(node gjson.Result) string {
 			out.add(`"additionalProperties"`, "false")
 		}
 	}
+	if format := node.Get("format"); slices.Contains(f.Suggested, format.Str) {
+		formatted := slices.Clone(out)
+		formatted.add(`"format"`, format.Raw)
+		out = members{`"anyOf":` + array([]string{formatted.object(), out.object()})}
+	}
 	if len(notes) > 0 {
 		description = strings.TrimSpace(description + " (" + strings.Join(notes, ", ") + ")")
 	}
@@ -118,7 +125,7 @@ func (f *fitter) schema(node gjson.Result) string {
 
 func (f *fitter) enforces(keyword string, value gjson.Result) bool {
 	if keyword == "format" {
-		return slices.Contains(f.Formats, value.Str)
+		return slices.Contains(f.Formats, value.Str) && !slices.Contains(f.Suggested, value.Str)
 	}
 	return slices.Contains(f.Constraints, keyword)
 }

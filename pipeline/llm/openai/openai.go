@@ -149,7 +149,7 @@ func (m *model) fit(schema *llm.Schema) (any, bool) {
 	dialect := strict
 	if !m.traits.official {
 		// A small model that sets out to copy "23 January 2026" is forced by the grammar into a valid, wrong "2311-01-20".
-		dialect.Formats = slices.DeleteFunc(slices.Clone(strict.Formats), func(format string) bool { return format == "date" })
+		dialect.Suggested = []string{"date"}
 	}
 	if fitted, ok := dialect.Fit(schema.JSON); ok {
 		return fitted, true

@@ -167,5 +167,6 @@ func TestAnotherServersGrammarIsNotAskedToForceADate(t *testing.T) {
 	}).Generate(t.Context(), request)
 	require.NoError(t, err)
 	assert.False(t, sent.Get("format").Exists())
+	assert.JSONEq(t, `[{"type":"string","format":"date"},{"type":"string"}]`, sent.Get("anyOf").Raw)
 	assert.Contains(t, sent.Get("description").Str, "date")
 }
