@@ -146,6 +146,7 @@ func TestAReplyIsHeldToItsSpec(t *testing.T) {
 		{"Line[]", `{"lines":[]}`, "items is required"},
 		{"Line[]", `{"items":[{"sku":1},{}]}`, "items[0].sku must be a string, not 1; items[1].sku is required"},
 		{"TextAndImages", `{"answer":{"raw_html":"a"}}`, "has none of the fields"},
+		{"Line", `{"sku":"a","Price":3}`, "did you mean price?"},
 		{"Line[]", `[{"sku":"a"}]`, ""},
 		{"Order", `{"title":"t","days":null}`, ""},
 	} {

@@ -100,7 +100,7 @@ func Read(of ir.Spec, data json.RawMessage) (*Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := fitter{shorthand: true, copied: true}
+	f := fitter{shorthand: true, typed: true, copied: true}
 	var content *Content
 	if of.IsList() {
 		content = f.list(of, v)
