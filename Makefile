@@ -6,6 +6,7 @@ GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 # Compiling GoReleaser takes minutes, so an installed one is preferred.
 GORELEASER ?= $(or $(shell command -v goreleaser),go run github.com/goreleaser/goreleaser/v2@v2.17.0)
 BENCH ?= .
+TARGETS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 
 .PHONY: build test test-peers test-race lint bench cross dist
 
@@ -32,9 +33,9 @@ bench:
 
 # Compiles for every system that dist builds for.
 cross:
-	for os in linux darwin windows; do for arch in amd64 arm64; do \
-		GOOS=$$os GOARCH=$$arch go build -ldflags='-s -w' -o /dev/null ./cmd/pipelain-mcp || exit; \
-	done; done
+	for target in $(TARGETS); do \
+		GOOS=$${target%/*} GOARCH=$${target#*/} go build -ldflags='-s -w' -o /dev/null ./cmd/pipelain-mcp || exit; \
+	done
 
 # Writes the archives to dist/. A clean checkout of a tag gets its version; any other is a snapshot.
 dist:
