@@ -56,20 +56,23 @@ func modelCalls() *estimator {
 	return &estimator{visitsLeft: 100_000, callsOf: func(pipe *ir.Pipe, output ir.Spec) int { return operatorOf(pipe).leastCalls(output) }}
 }
 
-func leastCalls(pipe *ir.Pipe, n count, m *memory) int {
-	calls, _ := modelCalls().pipe(pipe, n, sizesOf(m), 0)
+func (e *estimator) leastOf(pipe *ir.Pipe, n count, m *memory) int {
+	calls, _ := e.pipe(pipe, n, sizesOf(m), 0)
 	return calls
 }
 
-func leastBatchCalls(b batch, items int, shared *memory) int {
-	calls, _ := modelCalls().batch(b.branch, b.count, b.itemName, items, sizesOf(shared), 0)
+func (e *estimator) leastOfBatch(b batch, items int, shared *memory) int {
+	calls, _ := e.batch(b.branch, b.count, b.itemName, items, sizesOf(shared), 0)
 	return calls
 }
 
-// expectSteps refuses a run that is sure to pass maxSteps, before it fills a disk with them.
-func expectSteps(pipe *ir.Pipe, n count, m *memory) error {
-	e := estimator{visitsLeft: 3 * maxSteps, callsOf: func(*ir.Pipe, ir.Spec) int { return 1 }}
-	if steps, _ := e.pipe(pipe, n, sizesOf(m), 0); int64(steps) > maxSteps {
+func operatorCalls() *estimator {
+	return &estimator{visitsLeft: 3 * maxSteps, callsOf: func(*ir.Pipe, ir.Spec) int { return 1 }}
+}
+
+// expectSteps refuses work that is sure to pass maxSteps, before it fills a disk with them.
+func expectSteps(least int) error {
+	if int64(least) > maxSteps {
 		return tooManySteps("would take more than")
 	}
 	return nil

@@ -54,8 +54,11 @@ func (c *call) batch(b batch) (result, error) {
 	c.report.Batch = &spec.BatchProgress{Total: len(items)}
 	c.tell(spec.StepRunning)
 	shared := c.memory.only(slices.DeleteFunc(b.branch.InputNames(), func(name string) bool { return name == b.itemName }))
+	if err := expectSteps(operatorCalls().leastOfBatch(b, len(items), shared)); err != nil {
+		return result{}, err
+	}
 	if !c.host.DryRun() {
-		if err := c.host.ExpectCalls(leastBatchCalls(b, len(items), shared)); err != nil {
+		if err := c.host.ExpectCalls(modelCalls().leastOfBatch(b, len(items), shared)); err != nil {
 			return result{}, err
 		}
 	}

@@ -80,12 +80,12 @@ func inputMemory(ctx context.Context, host kind.Host, pipe *ir.Pipe, inputs json
 
 // rootPlan completes a task that has its memory, which is inputs.
 func rootPlan(pipe *ir.Pipe, inputs *memory, t task) (*kind.Plan, error) {
-	if err := expectSteps(pipe, t.Count, inputs); err != nil {
+	if err := expectSteps(operatorCalls().leastOf(pipe, t.Count, inputs)); err != nil {
 		return nil, err
 	}
 	t.Pipe, t.Root, t.Frame.Path, t.Frame.Seed = pipe.Ref(), true, pipe.Ref(), rand.Text()
 	root, err := json.Marshal(t)
-	return &kind.Plan{PipeRef: pipe.Ref(), Task: root, MinCalls: leastCalls(pipe, t.Count, inputs)}, err
+	return &kind.Plan{PipeRef: pipe.Ref(), Task: root, MinCalls: modelCalls().leastOf(pipe, t.Count, inputs)}, err
 }
 
 // A task is one strand's work, with all that it reads.

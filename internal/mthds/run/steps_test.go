@@ -27,6 +27,8 @@ func TestStepsThatCannotBeForeseenAreCounted(t *testing.T) {
 		pipe("main", "PipeSequence", "", "Text[]", `steps = [{ pipe = "list", result = "all" }, { pipe = "say", batch_over = "all", batch_as = "a", result = "r" }]`),
 		pipe("list", "PipeLLM", "", "Text[]", `prompt = "List"`),
 		pipe("say", "PipeCompose", `a = "Text"`, "Text", `template = "$a"`))
-	h := replying(`{"items":[` + strings.Repeat(`"a",`, 20) + `"b"]}`)
-	assert.Contains(t, h.fail(t, library, `{}`, spec.InputTooLarge).Detail, "has taken 10 steps")
+	for items, want := range map[int]string{10: "has taken 10 steps", 11: "would take more than 10 steps"} {
+		h := replying(`{"items":[` + strings.Repeat(`"a",`, items-1) + `"b"]}`)
+		assert.Contains(t, h.fail(t, library, `{}`, spec.InputTooLarge).Detail, want)
+	}
 }
