@@ -78,8 +78,9 @@ func unread(d *check.Diagnostic) (inputs []*ir.Input) {
 	if d.Code != spec.MethodInputUnused || json.Unmarshal(d.Params["variables"], &variables) != nil {
 		return nil
 	}
+	slices.Sort(variables)
 	for _, input := range d.Pipe.Inputs {
-		if slices.Contains(variables, input.Name) {
+		if _, named := slices.BinarySearch(variables, input.Name); named {
 			inputs = append(inputs, input)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 )
 
+const block = 512
+
 // A File is a TOML document.
 type File struct {
 	Path string
@@ -16,6 +18,9 @@ type File struct {
 
 	indexLines sync.Once
 	lineStarts []int
+	// blockRunes has the number of code points before each block of the text.
+	indexBlocks sync.Once
+	blockRunes  []int
 	// stretches holds those of each string node that has been asked for a place.
 	stretches sync.Map
 }
@@ -33,7 +38,31 @@ func (p Pos) LineColumn() (line, column int) {
 	}
 	starts := p.File.lines()
 	line, _ = slices.BinarySearch(starts, p.Offset+1)
-	return line, 1 + utf8.RuneCountInString(p.File.Text[starts[line-1]:p.Offset])
+	if start := starts[line-1]; p.Offset-start > block {
+		return line, 1 + p.File.runesBefore(p.Offset) - p.File.runesBefore(start)
+	}
+	return line, 1 + runesIn(p.File.Text[starts[line-1]:p.Offset])
+}
+
+// runesBefore does not read the text from its start, since one long line may have thousands of findings.
+func (f *File) runesBefore(offset int) int {
+	f.indexBlocks.Do(func() {
+		f.blockRunes = []int{0}
+		for end := block; end <= len(f.Text); end += block {
+			f.blockRunes = append(f.blockRunes, f.blockRunes[end/block-1]+runesIn(f.Text[end-block:end]))
+		}
+	})
+	return f.blockRunes[offset/block] + runesIn(f.Text[offset-offset%block:offset])
+}
+
+// runesIn counts the code points that start in text, which may begin or end within one.
+func runesIn(text string) (count int) {
+	for i := range len(text) {
+		if utf8.RuneStart(text[i]) {
+			count++
+		}
+	}
+	return count
 }
 
 // Pos is the inverse of [Pos.LineColumn].
