@@ -31,10 +31,10 @@ lint:
 bench:
 	go test -tags peers -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./bench
 
-# Compiles for every system that dist builds for.
+# Compiles for every system that dist builds for. Not optimising saves a third of the time.
 cross:
 	for target in $(TARGETS); do \
-		GOOS=$${target%/*} GOARCH=$${target#*/} go build -ldflags='-s -w' -o /dev/null ./cmd/pipelain-mcp || exit; \
+		GOOS=$${target%/*} GOARCH=$${target#*/} go build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' -o /dev/null ./cmd/pipelain-mcp || exit; \
 	done
 
 # Writes the archives to dist/. A clean checkout of a tag gets its version; any other is a snapshot.

@@ -72,10 +72,11 @@ func (s *stdio) call(tool, arguments string, values ...any) gjson.Result {
 
 // apiRequest is the body of a request to the run API.
 type apiRequest struct {
-	Files  map[string]string `json:"files"`
-	Inputs json.RawMessage   `json:"inputs,omitempty"`
-	Kind   string            `json:"kind,omitempty"`
-	Target string            `json:"target,omitempty"`
+	Files    map[string]string `json:"files"`
+	Inputs   json.RawMessage   `json:"inputs,omitempty"`
+	Kind     string            `json:"kind,omitempty"`
+	Target   string            `json:"target,omitempty"`
+	MaxCalls int               `json:"max_calls,omitempty"`
 }
 
 // post sends a request that must succeed to a server of the run API.

@@ -116,10 +116,15 @@ func BenchmarkScalePDF(b *testing.B) {
 	dial(b, user.Command()).runOnce("The text of a PDF of 500 pages, with 2,000 characters each", `{"method_dir":".","inputs":{"contract":"long.pdf"}}`)
 }
 
-func BenchmarkScaleOutput(b *testing.B) {
+// largeOutputMethod makes a megabyte of each ticket.
+func largeOutputMethod() method {
 	files := batchMethod()
 	files["batch.mthds"] = strings.NewReplacer("PipeLLM", "PipeCompose", `prompt = "Answer this ticket: $ticket"`, `template = "{{ ticket.text * 40000 }}"`).Replace(files["batch.mthds"])
-	server := dial(b, testkit.NewUser(b).Write(files).Command())
+	return files
+}
+
+func BenchmarkScaleOutput(b *testing.B) {
+	server := dial(b, testkit.NewUser(b).Write(largeOutputMethod()).Command())
 	id := server.runOnce("A run with an output of 50 MB", fmt.Sprintf(`{"method_dir":".","inputs":%s}`, tickets(50)))
 	server.once("`mthds_run_results` with a path, 50 MB", "mthds_run_results", `{"run_id":%q,"path":"items[49].text[900000:]"}`, id)
 	server.once("`mthds_download_artifacts`, 50 MB", "mthds_download_artifacts", `{"run_id":%q}`, id)

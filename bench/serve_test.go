@@ -94,3 +94,14 @@ func BenchmarkWorkers(b *testing.B) {
 	took := medians(1, with(3), with(1))
 	compare("Three workers of 16 runs each, time per run with 300 ms replies; one worker", took[0], took[1], 2.5)
 }
+
+func BenchmarkScaleServe(b *testing.B) {
+	model := testkit.StandInModel(b, 0)
+	for i, operator := range []*testkit.User{testkit.NewUser(b), testkit.NewUser(b).Setenv(testkit.StartPostgres(b).NewDatabase())} {
+		database, server, key := []string{"SQLite", "PostgreSQL"}[i], operator.UseModel(model.URL).Serve(), operator.ServerKey("bench")
+		report("`serve` on "+database+", a batch of 10,000 model calls", loadTrial(b, server.URL, key, apiRequest{Files: batchMethod(), Inputs: tickets(10_000), MaxCalls: 10_000}, 1, 1)())
+		report("`serve` on "+database+", a run with an output of 50 MB", loadTrial(b, server.URL, key, apiRequest{Files: largeOutputMethod(), Inputs: tickets(50)}, 1, 1)())
+		report("Peak memory of that server", peakMemory(b, server.PID))
+		server.Kill()
+	}
+}
