@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/pipelain/pipelain-mcp/internal/runner/store"
 	"github.com/pipelain/pipelain-mcp/internal/testkit"
 	"github.com/pipelain/pipelain-mcp/spec"
 	"github.com/pipelain/pipelain-mcp/spec/contract"
@@ -19,12 +18,7 @@ const serverIndex = "serve/index.db"
 // serverArchive is named for the number of migrations that an operator's database has had.
 func serverArchive(t *testing.T, operator *testkit.User) string {
 	t.Helper()
-	db, err := store.OpenSQLite(filepath.Join(homeOf(operator), serverIndex))
-	require.NoError(t, err)
-	defer db.Close()
-	version, err := store.Column[int](db.QueryRow(`SELECT count(*) FROM migrations`))
-	require.NoError(t, err)
-	return fmt.Sprintf("testdata/servers/v%d.zip", version)
+	return fmt.Sprintf("testdata/servers/v%d.zip", versionIn(t, operator, serverIndex, `SELECT count(*) FROM migrations`))
 }
 
 func TestEveryKeptServerOpensWholeAndItsRunsFinish(t *testing.T) {

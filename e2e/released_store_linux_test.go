@@ -66,10 +66,15 @@ func execSQL(t *testing.T, path, query string, args ...any) {
 // formatOf returns the version of a user's store.
 func formatOf(t *testing.T, user *testkit.User) int {
 	t.Helper()
-	db, err := store.OpenSQLite(filepath.Join(homeOf(user), "index.db"))
+	return versionIn(t, user, "index.db", `PRAGMA user_version`)
+}
+
+func versionIn(t *testing.T, user *testkit.User, index, query string) int {
+	t.Helper()
+	db, err := store.OpenSQLite(filepath.Join(homeOf(user), index))
 	require.NoError(t, err)
 	defer db.Close()
-	version, err := store.Column[int](db.QueryRow(`PRAGMA user_version`))
+	version, err := store.Column[int](db.QueryRow(query))
 	require.NoError(t, err)
 	return version
 }

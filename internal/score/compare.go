@@ -104,7 +104,11 @@ func (o *options) compareLists(expected []gjson.Result, list gjson.Result, at pl
 		partners[i] = i
 	}
 	if anyHolds(o.unordered, at.field) {
-		partners = o.pair(expected, got, at)
+		var paired bool
+		if partners, paired = o.pair(expected, got, at); !paired {
+			marks[0].right = false
+			marks[0].got = fmt.Appendf(nil, `"a list of %d, of which too many differ to pair them in any order (the limit is %d pairs); compare it in order"`, len(got), mostPairs)
+		}
 	}
 	for i, partner := range partners {
 		if partner < len(got) {

@@ -7,6 +7,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// mostPairs bounds the items of a list that have no twin, times the items that came: each may be compared with each.
+const mostPairs = 4_000_000
+
 // A pairing matches the items of two lists whose order does not count.
 type pairing struct {
 	// wrong counts the differences between an expected item and one that came.
@@ -17,14 +20,19 @@ type pairing struct {
 
 // pair gives each expected item the index of one that came, or len(got). As many as
 // can be are paired with one that is wholly right, and the rest with the nearest left.
-func (o *options) pair(expected, got []gjson.Result, at place) []int {
+// Past [mostPairs] it pairs none, and reports false.
+func (o *options) pair(expected, got []gjson.Result, at place) (partners []int, ok bool) {
 	if len(expected) == 0 {
-		return nil
+		return nil, true
 	}
+	unpaired, searched := slices.Repeat([]int{len(got)}, len(expected)), 0
 	compare := func(i, j int) int { return countWrong(o.compare(expected[i], got[j], at)) }
 	counted := make([][]int, len(expected))
-	p := pairing{partners: slices.Repeat([]int{len(got)}, len(expected)), owners: slices.Repeat([]int{-1}, len(got)), wrong: func(i, j int) int {
+	p := pairing{partners: slices.Clone(unpaired), owners: slices.Repeat([]int{-1}, len(got)), wrong: func(i, j int) int {
 		if counted[i] == nil {
+			if searched++; searched*len(got) > mostPairs {
+				return 1
+			}
 			counted[i] = slices.Repeat([]int{-1}, len(got))
 		}
 		if counted[i][j] < 0 {
@@ -38,6 +46,7 @@ func (o *options) pair(expected, got []gjson.Result, at place) []int {
 		key := string(appendKey(nil, expected[0], item))
 		twins[key] = append(twins[key], j)
 	}
+	var rest []int
 	for i, item := range expected {
 		key := string(appendKey(nil, expected[0], item))
 		for len(twins[key]) > 0 && p.owners[twins[key][0]] >= 0 {
@@ -46,11 +55,20 @@ func (o *options) pair(expected, got []gjson.Result, at place) []int {
 		if free := twins[key]; len(free) > 0 && compare(i, free[0]) == 0 {
 			p.join(i, free[0])
 		} else {
-			p.claim(i, make([]bool, len(got)))
+			rest = append(rest, i)
 		}
 	}
+	for _, i := range rest {
+		if max(len(rest), searched)*len(got) > mostPairs {
+			return unpaired, false
+		}
+		p.claim(i, make([]bool, len(got)))
+	}
+	if searched*len(got) > mostPairs {
+		return unpaired, false
+	}
 	p.joinNearest()
-	return p.partners
+	return p.partners, true
 }
 
 // appendKey writes what item has under the members of shape. Equal keys suggest a match, and prove nothing.

@@ -26,6 +26,14 @@ func TestPairingALongListCostsInProportion(t *testing.T) {
 	})
 }
 
+func TestAListTooUnlikeToPairFailsAndNamesTheLimit(t *testing.T) {
+	cases, output := shifted(3000)
+	assert.Equal(t, 1, scored(t, cases+"compare.unordered = true", output).Passed)
+	report := scored(t, cases+"compare.unordered = true", strings.ReplaceAll(output, `"s`, `"other`))
+	assert.Zero(t, report.Passed)
+	assert.Contains(t, string(report.Failures[0].Got), "the limit is 4000000 pairs")
+}
+
 func TestBlamingManyFailuresCostsInProportion(t *testing.T) {
 	growth.Linear(t, 100, func(n int) func() {
 		cases, output := shifted(n)
